@@ -1,0 +1,1 @@
+"""Speed, measured beside peers and physical limits."""

@@ -1,0 +1,1 @@
+"""Everything that is not a paper: flags, run folders, games, replay and networks."""

@@ -1,0 +1,131 @@
+"""The command line of every program: absl flags made from a config class."""
+
+import difflib
+import re
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from absl import app, flags
+
+from common.config import BaseConfig, Setting, settings_of
+from common.errors import Interrupted, RunError, UsageError
+
+ConfigT = TypeVar("ConfigT", bound=BaseConfig)
+
+MAX_FLAGFILE_BYTES = 1 << 20
+MAX_FLAGFILES = 64
+_FLAG_LINE = re.compile(r"""^(?P<name>-[\w-]+)(\s*=\s*|\s+)(?P<q>["']?)(?P<value>.*)(?P=q)$""")
+
+
+def run(config_class: type[ConfigT], main: Callable[[ConfigT], object]) -> None:
+    """Calls `main` with the config that the command line describes, and exits."""
+
+    def call_main(config: ConfigT) -> None:
+        main(config)  # absl would take a result for the exit status.
+
+    try:
+        app.run(call_main, flags_parser=lambda argv: parse(config_class, argv[1:], flags.FLAGS))
+    except UsageError as error:
+        _exit(f"error: {error}", 2)
+    except RunError as error:
+        _exit(f"error: {error}", 1)
+    except Interrupted as stop:
+        _exit(str(stop), 128 + stop.signal_number)
+    except KeyboardInterrupt:
+        _exit("Stopped at once, without a new checkpoint.", 128 + signal.SIGINT)
+
+
+def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagValues) -> ConfigT:
+    """Defines the class's flags on `values`, and builds the config that `args` ask for."""
+    settings = settings_of(config_class)
+    for setting in settings.values():
+        flags.DEFINE_flag(_make_flag(setting), values, module_name=sys.argv[0])
+    try:
+        values(["program", *_normalise(args, values, flagfiles=[])])
+    except flags.Error as error:
+        raise UsageError(str(error)) from None
+    return config_class(**{name: values[name].value for name in settings if values[name].present})
+
+
+class _Verbatim(flags.ArgumentParser):
+    """Leaves conversion to the config, so that flags and Python arguments get the same checks."""
+
+    def parse(self, argument: str) -> str:
+        return argument
+
+
+def _make_flag(setting: Setting) -> flags.Flag:
+    choices = f"<{'|'.join(setting.choices)}>: " if setting.choices else ""
+    return flags.Flag(
+        _Verbatim(),
+        flags.ArgumentSerializer(),
+        setting.name,
+        str(setting.default),
+        choices + setting.help,
+        boolean=setting.kind is bool,
+    )
+
+
+def _normalise(
+    args: Sequence[str], values: flags.FlagValues, flagfiles: list[str]
+) -> Iterator[str]:
+    """Rewrites each flag as `--name=value`, and replaces flag files by their flags.
+
+    absl alone would refuse hyphens in names, and read `--learn False` as true.
+    """
+    names = {name.lower(): name for name in (*values, "flagfile")}
+    waiting = list(reversed(args))
+    while waiting:
+        arg = waiting.pop()
+        if not arg.startswith("-"):
+            raise UsageError(f"unexpected argument {arg!r}; write flags as --name=value")
+        typed, has_value, value = arg.lstrip("-").partition("=")
+        key = typed.replace("-", "_").lower()
+        negated = names.get(key.removeprefix("no").lstrip("_"), "")
+        if key not in names and not has_value and negated in values and values[negated].boolean:
+            yield f"--{negated}=false"
+            continue
+        if key not in names:
+            close = difflib.get_close_matches(key, names, n=1)
+            remedy = f"did you mean --{names[close[0]]}?" if close else "see --help"
+            raise UsageError(f"unknown flag --{typed}; {remedy}")
+        name = names[key]
+        if not has_value:
+            if waiting and not waiting[-1].startswith("--"):
+                value = waiting.pop()
+            elif name in values and values[name].boolean:
+                value = "true"
+            else:
+                raise UsageError(f"--{name} needs a value")
+        if name == "flagfile":
+            flagfiles.append(value)
+            if len(flagfiles) > MAX_FLAGFILES:
+                raise UsageError(f"over {MAX_FLAGFILES} flag files; does {value!r} include itself?")
+            yield from _normalise(_read_flagfile(value), values, flagfiles)
+        else:
+            yield f"--{name}={value}"
+
+
+def _read_flagfile(path: str) -> list[str]:
+    """One flag a line, as `--name=value` or `--name value`; `#` and `//` start comment lines."""
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FLAGFILE_BYTES + 1)
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"cannot read the flag file {path!r} as UTF-8 text: {error}") from None
+    if len(text) > MAX_FLAGFILE_BYTES:
+        raise UsageError(f"the flag file {path!r} is over the limit of 1 MiB")
+    lines = [line.strip() for line in text.splitlines()]
+    return [
+        _FLAG_LINE.sub(r"\g<name>=\g<value>", line)
+        for line in lines
+        if line and not line.startswith(("#", "//"))
+    ]
+
+
+def _exit(message: str, status: int) -> NoReturn:
+    print(" ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,176 @@
+"""Settings as frozen dataclasses: one field gives a flag, its default, its check and its docs."""
+
+import dataclasses
+import functools
+import json
+import math
+import numbers
+import operator
+import os
+import types
+import typing
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from common.errors import UsageError
+
+_BOUNDS = {
+    "at_least": operator.ge,
+    "above": operator.gt,
+    "at_most": operator.le,
+    "below": operator.lt,
+}
+_BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "0"), False),
+}
+
+
+def option(default: Any, help: str, *, may_change: bool = False, **bounds: float) -> Any:
+    """Declares a setting.
+
+    Args:
+      default: its value when neither a flag nor a preset gives one.
+      help: what it means, with its unit.
+      may_change: whether a run can be resumed under another value.
+      bounds: any of `at_least`, `above`, `at_most` and `below`.
+    """
+    metadata = {"help": help, "may_change": may_change, "bounds": bounds}
+    if isinstance(default, dict):
+        return dataclasses.field(default_factory=default.copy, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """One field of a config class."""
+
+    name: str
+    kind: Any  # The annotation, less its `| None`.
+    optional: bool
+    default: Any
+    help: str
+    may_change: bool
+    bounds: Mapping[str, float]
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return typing.get_args(self.kind) if typing.get_origin(self.kind) is Literal else ()
+
+    def parse(self, given: Any) -> Any:
+        """Turns a Python value, or the text of a flag, into a checked value of this setting."""
+        if self.optional and str(given).strip().lower() == "none":
+            return None
+        try:
+            value = self._convert(given)
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+            raise UsageError(f"--{self.name} must be {self._expected()}, got {given!r}") from None
+        for bound, limit in self.bounds.items():
+            if not _BOUNDS[bound](value, limit):
+                raise UsageError(
+                    f"--{self.name} must be {bound.replace('_', ' ')} {limit}, got {given}"
+                )
+        return value
+
+    def _convert(self, given: Any) -> Any:
+        if self.choices:
+            return {_fold(choice): choice for choice in self.choices}[_fold(str(given))]
+        return _CONVERTERS[typing.get_origin(self.kind) or self.kind][0](given)
+
+    def _expected(self) -> str:
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        expected = _CONVERTERS[typing.get_origin(self.kind) or self.kind][1]
+        return f"{expected} or None" if self.optional else expected
+
+
+def _fold(choice: str) -> str:
+    return choice.strip().lower().replace("-", "_")
+
+
+def _to_float(given: Any) -> float:
+    if isinstance(given, bool) or not math.isfinite(value := float(given)):
+        raise ValueError
+    return value
+
+
+def _to_int(given: Any) -> int:
+    if not (value := _to_float(given)).is_integer():
+        raise ValueError
+    is_exact = isinstance(given, numbers.Integral) or str(given).isdigit()
+    return int(given if is_exact else value)  # A float would round a 64-bit seed.
+
+
+def _to_text(given: Any) -> str:
+    if not (text := os.fspath(given)):
+        raise ValueError
+    return text
+
+
+def _to_dict(given: Any) -> dict[str, Any]:
+    # Through JSON, so that the value equals the one read back from config.json.
+    value = json.loads(given if isinstance(given, str) else json.dumps(given))
+    if not isinstance(value, dict):
+        raise ValueError
+    return value
+
+
+_CONVERTERS: dict[type, tuple[Any, str]] = {
+    bool: (lambda given: _BOOLEANS[str(given).strip().lower()], "True or False"),
+    int: (_to_int, "a whole number"),
+    float: (_to_float, "a finite number"),
+    str: (_to_text, "some text"),
+    dict: (_to_dict, 'a JSON object such as {"size": 8}'),
+}
+
+
+@functools.cache
+def settings_of(config_class: Any) -> dict[str, Setting]:
+    """The settings of a config class, by name, in the order of their declaration."""
+    settings = {}
+    for field in dataclasses.fields(config_class):
+        kind: Any = field.type
+        optional = typing.get_origin(kind) in (types.UnionType, typing.Union)
+        if optional:
+            kind = typing.get_args(kind)[0]
+        factory = field.default_factory
+        default = field.default if factory is dataclasses.MISSING else factory()
+        settings[field.name] = Setting(field.name, kind, optional, default, **field.metadata)
+    return settings
+
+
+class _AppliesPreset(type):
+    """Makes `Config(preset=name, ...)` start from that preset, as `--preset` does."""
+
+    PRESETS: Mapping[str, Mapping[str, Any]]
+
+    def __call__(cls, **given: Any) -> Any:
+        preset = settings_of(cls)["preset"].parse(given["preset"]) if "preset" in given else ""
+        return super().__call__(**{**cls.PRESETS.get(preset, {}), **given})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BaseConfig(metaclass=_AppliesPreset):
+    """Checks every field on construction. Subclasses add the checks that span fields."""
+
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    seed: int = option(0, "Seed of every random stream.", at_least=0)
+    run_dir: str | None = option(
+        None,
+        "Run folder; an existing run is resumed. None makes a new folder under runs/.",
+        may_change=True,
+    )
+
+    def __post_init__(self) -> None:
+        for name, setting in settings_of(type(self)).items():
+            object.__setattr__(self, name, setting.parse(getattr(self, name)))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig(BaseConfig):
+    """What every training program takes."""
+
+    env: str = option("CartPole-v1", "Gymnasium id, or module:Id for your own game.")
+    env_kwargs: dict[str, Any] = option({}, "Keyword arguments of the game, as a JSON object.")
+    use_tensorboard: bool = option(True, "Write the metrics for TensorBoard too.", may_change=True)

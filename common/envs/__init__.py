@@ -1,0 +1,1 @@
+"""Games, their observations and their simulators. Nothing here imports TensorFlow."""

@@ -1,0 +1,158 @@
+"""A planner's private copy of a game, which can go back to any state that it has seen.
+
+A snapshot holds everything that affects the future, the step count included, but no random
+stream: a simulator draws its own noise, so a planner never sees the real game's.
+"""
+
+import copy
+import random
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import gymnasium as gym
+import numpy as np
+
+from common.envs.game import Game, Outcome
+from common.errors import RunError, UsageError, describe
+from common.randomness import stream
+
+_CHECK_STEPS = 24
+_GENERATOR_TYPES = (np.random.Generator, np.random.RandomState, random.Random)
+
+
+class Snapshot(NamedTuple):
+    state: Any
+    elapsed: int
+
+
+class Simulator(Protocol):
+    def capture(self, real: Game) -> Snapshot:
+        """The present state of the real game."""
+
+    def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
+        """Plays `action` in `start`. Equal arguments, `noise` being a seed, give equal results."""
+
+    def seed_noise(self, game: Game, noise: Sequence[int]) -> None:
+        """Makes `game` draw the random numbers that `step` would with this `noise`."""
+
+
+def make_simulator(game: Game) -> Simulator:
+    """A simulator that takes `game` over. It uses the game's own snapshots if there are any."""
+    has_snapshots = all(callable(getattr(game.env, name, None)) for name in ("snapshot", "restore"))
+    return _NativeSimulator(game) if has_snapshots else _CopyingSimulator(game)
+
+
+def is_deterministic(game: Game) -> bool:
+    """Whether the game promises that its steps draw no random numbers."""
+    return game.env is game.env.unwrapped and game.env.metadata.get("deterministic", False)
+
+
+class _NativeSimulator:
+    def __init__(self, game: Game) -> None:
+        game.reset(seed=0)  # A game may make what `restore` writes to only in `reset`.
+        self._game = game
+        self._env: Any = game.env
+        self._needs_noise = not is_deterministic(game)
+        self._current: Snapshot | None = None
+
+    def capture(self, real: Game) -> Snapshot:
+        env: Any = real.env
+        return Snapshot(env.snapshot(), real.elapsed)
+
+    def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
+        if start is not self._current:  # A rollout goes on from where it stands.
+            self._env.restore(start.state)
+            self._game.elapsed = start.elapsed
+        if self._needs_noise:
+            self.seed_noise(self._game, noise)
+        outcome = self._game.step(action)
+        self._current = self.capture(self._game)
+        return outcome, self._current
+
+    def seed_noise(self, game: Game, noise: Sequence[int]) -> None:
+        _reseed([game.env.np_random], noise)
+
+
+class _Copy(NamedTuple):
+    env: gym.Env
+    generators: list[Any]  # Shared by all copies that descend from one capture.
+
+
+class _CopyingSimulator:
+    def __init__(self, game: Game) -> None:
+        self._game = game
+
+    def capture(self, real: Game) -> Snapshot:
+        env, generators = _copy_with_generators(real.env)
+        return Snapshot(_Copy(env, [copied for _, copied in generators]), real.elapsed)
+
+    def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
+        env, generators = start.state
+        _reseed(generators, noise)
+        constants = [env.unwrapped.spec, env.observation_space, env.action_space]  # Slow to copy.
+        self._game.env = copy.deepcopy(env, {id(part): part for part in generators + constants})
+        self._game.elapsed = start.elapsed
+        outcome = self._game.step(action)
+        return outcome, Snapshot(_Copy(self._game.env, generators), self._game.elapsed)
+
+    def seed_noise(self, game: Game, noise: Sequence[int]) -> None:
+        _reseed([original for original, _ in _copy_with_generators(game.env)[1]], noise)
+
+
+def _copy_with_generators(env: gym.Env) -> tuple[gym.Env, list[tuple[Any, Any]]]:
+    """A deep copy, and (original, copy) of each generator, wherever the game keeps them."""
+    _ = env.np_random  # Made on first use.
+    memo: dict[int, Any] = {}
+    copied = copy.deepcopy(env, memo)
+    originals = memo[id(memo)]  # Where deepcopy lists all that it has copied.
+    return copied, [(x, memo[id(x)]) for x in originals if isinstance(x, _GENERATOR_TYPES)]
+
+
+def _reseed(generators: Sequence[Any], noise: Sequence[int]) -> None:
+    for index, generator in enumerate(generators):
+        seed = [*noise, index]
+        if isinstance(generator, np.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(seed).state
+        elif isinstance(generator, np.random.RandomState):
+            generator.seed(seed)
+        else:
+            generator.seed(str(seed))
+
+
+def check_simulator(make: Callable[[], Game]) -> None:
+    """Refuses a game whose snapshots do not bring its states back."""
+    real, simulated = make(), make()
+    try:
+        fault = _find_fault(real, make_simulator(simulated))
+    except RunError:
+        raise
+    except Exception as error:
+        fault = describe(error)
+    finally:
+        real.close()
+    if fault:
+        raise UsageError(
+            f"{real.name} cannot be restored for planning ({fault}); give it snapshot() and "
+            "restore(state) methods, and draw its random numbers from self.np_random"
+        )
+
+
+def _find_fault(real: Game, simulator: Simulator) -> str | None:
+    """Plays a few random moves, then simulates each of them again, out of order."""
+    rng = stream(0, "simulator check")
+    real.reset(seed=0)
+    moves = []
+    for _ in range(_CHECK_STEPS):
+        start, action = simulator.capture(real), int(rng.integers(real.num_actions))
+        first, _ = simulator.step(start, action, noise=[0])
+        simulator.seed_noise(real, [0])
+        outcome = real.step(action)
+        if not first.matches(outcome):
+            return "a restored state plays differently from the real one"
+        moves.append((start, action, first))
+        if outcome.terminated or outcome.truncated:
+            real.reset(seed=len(moves))
+    for start, action, first in reversed(moves):
+        if not first.matches(simulator.step(start, action, noise=[0])[0]):
+            return "one action in one restored state gave two results"
+    return None

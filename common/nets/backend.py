@@ -1,0 +1,48 @@
+"""Starts TensorFlow quietly, with a fixed number of threads."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterator
+
+from common.run import console
+
+
+def start_tensorflow(threads: int) -> None:
+    """Call this before importing any module that imports TensorFlow or Keras."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    with _native_stderr_muted():
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")
+        try:
+            tf.config.threading.set_intra_op_parallelism_threads(threads)
+            tf.config.threading.set_inter_op_parallelism_threads(1)
+            too_late = False
+        except RuntimeError:
+            too_late = True
+        if tf.config.list_logical_devices("GPU"):
+            tf.config.experimental.enable_op_determinism()
+    if too_late:
+        console.warn(
+            f"TensorFlow is already running, so it cannot use this run's {threads} thread(s); "
+            "results may differ in the last digits from those of a new process"
+        )
+
+
+@contextlib.contextmanager
+def _native_stderr_muted() -> Iterator[None]:
+    """TensorFlow's C++ side writes to descriptor 2 before it reads its log level."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as null:
+            os.dup2(null.fileno(), 2)
+            yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(saved, 2)
+        os.close(saved)

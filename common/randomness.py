@@ -1,0 +1,35 @@
+"""Independent random streams, all derived from a run's seed."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
+    """The generator for one purpose, such as "replay", of one actor or evaluation."""
+    key = (zlib.crc32(purpose.encode()), index)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed that Gymnasium and Keras both accept."""
+    return int(rng.integers(2**31 - 1))
+
+
+def draw_index(count: int, rng: np.random.Generator) -> int:
+    """Uniform in range(count), several times faster than `rng.integers`."""
+    return int(rng.random() * count)
+
+
+def draw_weighted(weights: Sequence[float], rng: np.random.Generator) -> int:
+    """An index drawn in proportion to its weight. One of weight 0 is never drawn."""
+    remaining = rng.random() * sum(weights)
+    chosen = -1
+    for index, weight in enumerate(weights):
+        if weight > 0:
+            chosen = index
+            remaining -= weight
+            if remaining < 0:
+                break
+    return chosen

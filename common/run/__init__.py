@@ -1,0 +1,1 @@
+"""A training run: its schedule, its folder and what it shows."""

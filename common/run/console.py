@@ -1,0 +1,67 @@
+"""What a run shows: a progress bar on a terminal, plain lines anywhere else."""
+
+import sys
+import time
+from collections.abc import Mapping
+
+from tqdm import tqdm
+
+PLAIN_LINE_SECONDS = 10.0
+
+
+def say(line: str) -> None:
+    tqdm.write(line, file=sys.stdout)
+    sys.stdout.flush()
+
+
+def warn(line: str) -> None:
+    tqdm.write(f"warning: {line}", file=sys.stderr)
+
+
+class Progress:
+    """Shows the steps made, their rate, the time left and the latest returns."""
+
+    def __init__(self, start: int, total: int, unit: str) -> None:
+        self._start, self._total, self._unit = start, total, unit
+        self._began = time.monotonic()
+        self._next_line = self._began
+        self._returns: dict[str, float] = {}
+        self._step = self._shown_step = start
+        self._bar = None
+        if sys.stdout.isatty():
+            self._bar = tqdm(
+                total=total,
+                initial=min(start, total),
+                file=sys.stdout,
+                bar_format="{percentage:3.0f}%|{bar}| {desc}",
+                dynamic_ncols=True,
+                miniters=0,
+            )
+
+    def update(self, step: int, row: Mapping[str, float]) -> None:
+        self._step = step
+        for key in ("episode_return", "eval_return"):
+            if key in row:
+                self._returns[key] = row[key]
+        now = time.monotonic()
+        if now >= self._next_line and (self._bar is not None or self._returns):
+            self._show()
+            self._next_line = now + (PLAIN_LINE_SECONDS if self._bar is None else 0.2)
+
+    def close(self) -> None:
+        if self._step != self._shown_step:
+            self._show()
+        if self._bar is not None:
+            self._bar.close()
+
+    def _show(self) -> None:
+        self._shown_step = step = self._step
+        rate = (step - self._start) / (time.monotonic() - self._began)
+        left = tqdm.format_interval(max(self._total - step, 0) / rate) if rate else "?"
+        parts = [f"{step:,}/{self._total:,} {self._unit}", f"{rate:,.0f}/s", f"{left} left"]
+        parts += [f"{key.replace('_', ' ')} {value:g}" for key, value in self._returns.items()]
+        if self._bar is None:
+            say(", ".join(parts))
+        else:
+            self._bar.n = min(step, self._total)
+            self._bar.set_description_str(", ".join(parts))

@@ -1,0 +1,162 @@
+"""The run folder: one writer, one set of settings, and files that are replaced whole."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+import json
+import os
+import platform
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from common.config import BaseConfig, settings_of
+from common.errors import RunError, UsageError
+from common.run import checkpoint, console
+
+FORMAT_VERSION = 1
+CHECKPOINTS_KEPT = 2
+_LIBRARIES = ("tensorflow", "keras", "numpy", "gymnasium", "ale-py", "h5py")
+_RUN_FILES = ("metrics.jsonl", "model.weights.h5", "checkpoints")
+
+
+@contextlib.contextmanager
+def claim(program: str, config: BaseConfig) -> Iterator[Path]:
+    """Makes the folder that `config` names, or a new one, and keeps other processes out of it."""
+    path = Path(config.run_dir).expanduser() if config.run_dir else _new_name(program, config)
+    lock = filelock.FileLock(path / ".lock", blocking=False)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise UsageError(
+            f"another process is running in {path}; stop it or choose another --run_dir"
+        ) from None
+    except OSError as error:
+        raise UsageError(
+            f"cannot write to {path}: {error.strerror}; choose another --run_dir"
+        ) from None
+    try:
+        yield path
+    finally:
+        lock.release()
+
+
+def _new_name(program: str, config: BaseConfig) -> Path:
+    parts = [program.removesuffix(".main"), getattr(config, "env", ""), f"s{config.seed}"]
+    label = re.sub(r"[^\w-]+", "-", "_".join(filter(None, parts)), flags=re.ASCII)[:100]
+    return Path("runs") / f"{label}_{time.strftime('%Y%m%d-%H%M%S')}_{secrets.token_hex(3)}"
+
+
+class RunFolder:
+    """A claimed folder that holds a new run, or an earlier one with the same settings."""
+
+    def __init__(self, path: Path, program: str, config: BaseConfig, threads: int) -> None:
+        self.path = path
+        self._config_file = path / "config.json"
+        self._checkpoints = path / "checkpoints"
+        self._record = {
+            "program": program,
+            "format_version": FORMAT_VERSION,
+            **dataclasses.asdict(config),
+            "threads": threads,
+            "versions": {
+                "python": platform.python_version(),
+                **{name: importlib.metadata.version(name) for name in _LIBRARIES},
+            },
+        }
+        del self._record["run_dir"]  # The folder may move.
+        if self._config_file.exists():
+            self._record["threads"] = self._check_earlier_run(config)["threads"]
+        elif in_the_way := [name for name in _RUN_FILES if (path / name).exists()]:
+            raise UsageError(
+                f"{path} holds {in_the_way[0]} but no config.json; choose another --run_dir"
+            )
+
+    @property
+    def threads(self) -> int:
+        """TensorFlow's thread count. It affects rounding, so a resumed run keeps it."""
+        return self._record["threads"]
+
+    def write_config(self) -> None:
+        text = json.dumps(self._record, indent=2) + "\n"
+        self._replace(self._config_file, lambda aside: aside.write_text(text, encoding="utf-8"))
+
+    def load(self) -> checkpoint.State | None:
+        """The newest checkpoint that is whole, or None if the run has not begun."""
+        damaged: list[Path] = []
+        for path in reversed(self._list_checkpoints()):
+            try:
+                state = checkpoint.read(path)
+            except checkpoint.DamagedCheckpoint:
+                damaged.append(path)
+                continue
+            for bad in damaged:
+                console.warn(f"checkpoint {bad} is damaged; falling back to {path.name}")
+                bad.replace(bad.with_suffix(".damaged"))
+            return state
+        metrics = self.path / "metrics.jsonl"
+        if damaged or (metrics.exists() and metrics.stat().st_size):
+            raise RunError(
+                f"every checkpoint in {self._checkpoints} is damaged or missing; "
+                "restore one, or choose another --run_dir to start again"
+            )
+        return None
+
+    def save(self, state: checkpoint.State) -> None:
+        self._checkpoints.mkdir(exist_ok=True)
+        earlier = self._list_checkpoints()
+        number = int(earlier[-1].stem) + 1 if earlier else 0
+        path = self._checkpoints / f"{number:06d}.h5"
+        self._replace(path, lambda aside: checkpoint.write(aside, state))
+        for old in [*earlier, path][:-CHECKPOINTS_KEPT]:
+            old.unlink()
+
+    def save_weights(self, write: Callable[[Path], object]) -> None:
+        self._replace(self.path / "model.weights.h5", write)
+
+    def _list_checkpoints(self) -> list[Path]:
+        numbered = [path for path in self._checkpoints.glob("*.h5") if path.stem.isdecimal()]
+        return sorted(numbered, key=lambda path: int(path.stem))
+
+    def _check_earlier_run(self, config: BaseConfig) -> dict[str, Any]:
+        try:
+            earlier = json.loads(self._config_file.read_text(encoding="utf-8-sig"))
+            program, version, _ = (earlier[k] for k in ("program", "format_version", "threads"))
+        except (OSError, ValueError, KeyError, TypeError):
+            raise UsageError(
+                f"{self._config_file} does not describe a run; choose another --run_dir"
+            ) from None
+        if program != self._record["program"]:
+            raise UsageError(f"{self.path} holds a run of {program}; choose another --run_dir")
+        if version != FORMAT_VERSION:
+            raise UsageError(f"{self.path} has format {version}; open it with a newer release")
+        changes = [
+            f"--{name}={json.dumps(was)} (now {json.dumps(self._record[name])})"
+            for name, setting in settings_of(type(config)).items()
+            # A setting newer than the run has the default, which is the old behaviour.
+            if not setting.may_change
+            and (was := earlier.get(name, setting.default)) != self._record[name]
+        ]
+        if changes:
+            raise UsageError(
+                f"{self.path} was started with {', '.join(changes)}; "
+                "repeat those settings to resume it, or choose another --run_dir"
+            )
+        return earlier
+
+    def _replace(self, path: Path, write: Callable[[Path], object]) -> None:
+        """Writes aside and renames, so that a kill leaves the old file or the new one."""
+        aside = self.path / (".partial" + "".join(path.suffixes))  # Keras insists on the ending.
+        try:
+            write(aside)
+            with aside.open("r+b") as file:
+                os.fsync(file.fileno())
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)

@@ -1,0 +1,159 @@
+"""The training schedule of every program: advance, log, evaluate, save, stop and resume."""
+
+import contextlib
+import dataclasses
+import errno
+import math
+import os
+import shlex
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+from common.errors import Interrupted, RunError
+from common.run import console
+from common.run.checkpoint import State
+from common.run.folder import RunFolder
+from common.run.metrics import MetricsLog, Row
+
+SAVE_EVERY_SECONDS = 300.0
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+
+
+class Agent(Protocol):
+    """An algorithm. Every moment between two calls of `advance` is a safe point to save at."""
+
+    steps: int  # Progress, in the unit of the paper's x-axis.
+
+    @property
+    def finished(self) -> bool: ...
+
+    def advance(self) -> Row:
+        """Does the paper's smallest unit of acting and learning. Returns a row to log, or {}."""
+
+    def evaluate(self) -> Row:
+        """Plays without learning, and without changing what training does next."""
+
+    def get_state(self) -> State: ...
+
+    def set_state(self, state: State) -> None: ...
+
+    def save_weights(self, path: Path) -> None: ...
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """In the unit of `Agent.steps`."""
+
+    unit: str
+    length: int
+    eval_every: int | None
+    save_every: int | None
+
+
+def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool) -> None:
+    """Runs `agent` to its end, from the folder's last checkpoint if there is one."""
+    try:
+        with _deferred_signals() as signals:
+            run = _Run(agent, folder, tensorboard)
+            with contextlib.closing(run.log):
+                run.loop(schedule, signals)
+    except OSError as error:
+        if error.errno not in _DISK_FAULTS:
+            raise
+        raise RunError(
+            f"cannot write to {folder.path}: {os.strerror(error.errno)}; "
+            "mend that, then run the same command to resume"
+        ) from error
+    if not agent.finished:
+        raise Interrupted(
+            f"Stopped and saved at {agent.steps:,} {schedule.unit}. "
+            f"To resume, run the same command with --run_dir={shlex.quote(str(folder.path))}",
+            signals[0],
+        )
+
+
+class _Run:
+    def __init__(self, agent: Agent, folder: RunFolder, tensorboard: bool) -> None:
+        self._agent, self._folder = agent, folder
+        saved = folder.load()
+        self._origin = time.monotonic() - (saved["seconds"] if saved else 0.0)
+        if saved:
+            agent.set_state(saved["agent"])
+            console.say(f"Resuming at step {agent.steps:,}.")
+        folder.write_config()
+        self.log = MetricsLog(folder.path, saved["metrics_bytes"] if saved else 0, tensorboard)
+        self._save(checkpoint=not saved)
+
+    def loop(self, schedule: Schedule, signals: list[int]) -> None:
+        agent = self._agent
+        progress = console.Progress(agent.steps, schedule.length, schedule.unit)
+        with contextlib.closing(progress):
+            while not agent.finished and not signals:
+                before = agent.steps
+                try:
+                    progress.update(*self._record(agent.advance()))
+                    if _crossed(schedule.eval_every, before, agent.steps):
+                        progress.update(*self._record(agent.evaluate()))
+                    if (
+                        agent.finished
+                        or _crossed(schedule.save_every, before, agent.steps)
+                        or time.monotonic() - self._saved_at >= SAVE_EVERY_SECONDS
+                    ):
+                        self._save()
+                except RunError as error:
+                    raise RunError(
+                        f"at step {agent.steps}: {error}; "
+                        f"the checkpoint of step {self._saved_step} is kept"
+                    ) from error
+            if self._has_unsaved_work:
+                self._save()
+
+    def _record(self, row: Row) -> tuple[int, Row]:
+        self._has_unsaved_work = True
+        if row:
+            require_finite(row)
+            self.log.write({"step": self._agent.steps, "seconds": self._seconds(), **row})
+        return self._agent.steps, row
+
+    def _save(self, checkpoint: bool = True) -> None:
+        if checkpoint:
+            state = {"agent": self._agent.get_state(), "metrics_bytes": self.log.sync()}
+            self._folder.save({**state, "seconds": self._seconds()})
+        self._folder.save_weights(self._agent.save_weights)
+        self._saved_at, self._saved_step = time.monotonic(), self._agent.steps
+        self._has_unsaved_work = False
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._origin, 6)
+
+
+def require_finite(row: Row) -> None:
+    for name, value in row.items():
+        if not math.isfinite(value):
+            raise RunError(f"{name} is {'NaN' if math.isnan(value) else 'infinite'}")
+
+
+def _crossed(period: int | None, before: int, after: int) -> bool:
+    """Whether a multiple of `period` was passed: one advance can be many steps."""
+    return period is not None and after // period > before // period
+
+
+@contextlib.contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Collects SIGINT and SIGTERM in a list. A second Ctrl-C is not deferred."""
+    received: list[int] = []
+
+    def defer(number: int, _: object) -> None:
+        if number == signal.SIGINT and number in received:
+            raise KeyboardInterrupt
+        received.append(number)
+
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, number, signal.signal(number, defer))
+        yield received

@@ -1,0 +1,66 @@
+"""Plays episode after episode with the weights that it is handed. Needs no TensorFlow."""
+
+from collections.abc import Mapping
+from typing import Any, TypedDict
+
+from common.nets.evaluator import Evaluator, Layout, Weights
+from common.randomness import draw_seed, stream
+from common.run import console
+from common.run.metrics import Row
+from hiw.config import Config
+from hiw.episode import Episode, Streams
+from hiw.world import World
+
+
+class Step(TypedDict):
+    """What the learner gets to know of an executed step."""
+
+    interactions: int
+    stats: Row
+    experience: dict[str, Any] | None  # Of the episode, if this step ended it.
+
+
+class Actor:
+    def __init__(self, config: Config, layout: Layout, index: int = 0) -> None:
+        self._config = config
+        self._network = Evaluator(layout)
+        self._world = World(config, self._network)
+        self._streams = Streams(*(stream(config.seed, name, index) for name in Streams._fields))
+        self.episode: Episode | None = None
+
+    def step(self, weights: Weights, warm_up: bool) -> Step:
+        """Plans and takes one step. `warm_up` counts only if an episode begins."""
+        self._network.load(weights)
+        created = self.episode.tree.created if self.episode else 0
+        episode = self.episode or self._begin(draw_seed(self._streams.reset), warm_up)
+        stats = episode.step()
+        self.episode = None if episode.over else episode
+        return Step(
+            interactions=episode.tree.created - created,
+            stats=stats,
+            experience=episode.experience() if episode.over else None,
+        )
+
+    def _begin(self, seed: int, warm_up: bool) -> Episode:
+        return Episode(self._config, self._world, self._streams, seed, warm_up)
+
+    def get_state(self) -> dict[str, Any]:
+        state: dict[str, Any] = {"streams": [rng.bit_generator.state for rng in self._streams]}
+        if (episode := self.episode) is not None:
+            state |= {"start": (episode.seed, episode.warm_up), "episode": episode.get_state()}
+        return state
+
+    def set_state(self, state: Mapping[str, Any], weights: Weights) -> None:
+        for rng, saved in zip(self._streams, state["streams"], strict=True):
+            rng.bit_generator.state = saved
+        self.episode = None
+        if "episode" in state:
+            self._network.load(weights)
+            episode = self._begin(*state["start"])
+            if episode.set_state(state["episode"]):
+                self.episode = episode
+            else:
+                console.warn(
+                    f"{self._config.env} does not repeat an episode from its seed and actions; "
+                    "the unfinished one is dropped, so this run will differ from an unbroken one"
+                )

@@ -1,0 +1,97 @@
+"""pi-HIW: one gradient update for each executed step, on the targets that planning gives."""
+
+import time
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from common.envs.game import Game
+from common.nets.evaluator import Evaluator
+from common.randomness import stream
+from common.run.checkpoint import State
+from common.run.metrics import Row, Window
+from hiw import evaluation
+from hiw.actor import Actor
+from hiw.config import Config
+from hiw.learner import Learner
+
+WINDOW_STEPS = 200  # A longer episode gets rows of per-step means before its own.
+
+
+class Agent:
+    """A `common.run.runner.Agent` whose steps are interactions.
+
+    The replay changes only between episodes, so the update that follows a step does not depend on
+    that step's planning. It runs meanwhile on `background`, with exactly the sequential result.
+    """
+
+    def __init__(self, config: Config, eval_game: Game, background: Executor) -> None:
+        self._config, self._eval_game, self._background = config, eval_game, background
+        self.learner = Learner(config, eval_game.spec, eval_game.num_actions)
+        self._actor = Actor(config, self.learner.layout)
+        self._window = Window()
+        self.steps = 0
+        self._episodes = 0
+        self._between_episodes = True
+
+    @property
+    def finished(self) -> bool:
+        return self._between_episodes and self.steps >= self._config.max_interactions
+
+    def advance(self) -> Row:
+        began, learner = time.perf_counter(), self.learner
+        weights, warm_up = learner.weights, len(learner.replay) < self._config.warm_up_items
+        learns = self._config.learn and not warm_up
+        update = self._background.submit(learner.update) if learns else None
+        step = self._actor.step(weights, warm_up)
+        self._window.add(step["stats"] | (update.result() if update else {}))
+        self.steps += step["interactions"]
+        seconds = time.perf_counter() - began
+        self._window.add({"time_step": seconds})
+        self._between_episodes = step["experience"] is not None
+        if step["experience"] is not None:
+            return self._end_episode(**step["experience"]) | self._take_window()
+        return self._take_window() if len(self._window) >= WINDOW_STEPS else {}
+
+    def _end_episode(self, stats: Row, **experience: Any) -> Row:
+        self.learner.add_episode(**experience)
+        self._episodes += 1
+        return stats | {
+            "episodes": self._episodes,
+            "dataset_size": len(self.learner.replay),
+            "memory_usage": psutil.Process().memory_info().rss,
+        }
+
+    def _take_window(self) -> Row:
+        means = self._window.take()
+        return means | {
+            "steps_per_sec": 1 / means["time_step"],
+            "interactions_per_sec": means["interactions_per_step"] / means["time_step"],
+        }
+
+    def evaluate(self) -> Row:
+        config, network = self._config, Evaluator(self.learner.layout)
+        network.load(self.learner.weights)
+        rng = stream(config.seed, "evaluation", self.steps)
+        return evaluation.evaluate(
+            self._eval_game, network, config.eval_episodes, config.eval_temp, rng
+        )
+
+    def save_weights(self, path: Path) -> None:
+        self.learner.model.save_weights(path)
+
+    def get_state(self) -> State:
+        return {
+            "counters": (self.steps, self._episodes, self._between_episodes),
+            "learner": self.learner.get_state(),
+            "actor": self._actor.get_state(),
+            "window": self._window.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        self.steps, self._episodes, self._between_episodes = state["counters"]
+        self.learner.set_state(state["learner"])
+        self._actor.set_state(state["actor"], self.learner.weights)
+        self._window.set_state(state["window"])

@@ -1,0 +1,147 @@
+"""Every setting of pi-HIW. The defaults are the authors', and were chosen for gridworlds."""
+
+import dataclasses
+from typing import Any, ClassVar, Literal
+
+from common.config import RunConfig, option
+from common.distributions import Support
+from common.errors import UsageError
+
+_FLAT = {"hierarchical": False}
+_NO_VALUE = {"compute_value": False, "use_value": False, "tree_policy_counts_temp": None}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(RunConfig):
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "pi_hiw": {},
+        "pi_iw_plus": _FLAT,
+        "pi_iw": _FLAT | _NO_VALUE,
+        "atari": {
+            "env": "BreakoutNoFrameskip-v4",
+            "high_level_width": None,
+            "interactions_budget": 100,
+            "max_interactions": 20_000_000,
+            "max_episode_steps": 18_000,
+            "downsampling_tiles_w": 8,
+            "downsampling_tiles_h": 11,
+            "downsampling_pix_values": 32,
+        },
+    }
+
+    preset: Literal["pi_hiw", "pi_iw_plus", "pi_iw", "atari"] = option(
+        "pi_hiw", "A set of defaults, which explicit flags override.", may_change=True
+    )
+
+    # The game and the run.
+    env: str = option("GE_MKDL-v0", "Gymnasium id, or module:Id for your own game.")
+    seed: int = option(789, "Seed of every random stream.", at_least=0)
+    max_interactions: int = option(
+        1_000_000,
+        "Length of the run, in generated nodes; the last episode is played out.",
+        at_least=1,
+        may_change=True,
+    )
+    max_episode_steps: int | None = option(
+        200, "Steps after which an episode ends; None leaves the game's own limit.", at_least=1
+    )
+    atari_frameskip: int = option(15, "Atari frames in one step.", at_least=1, at_most=10_000)
+    save_every_interactions: int | None = option(
+        100_000, "Save this often, besides every five minutes.", at_least=1, may_change=True
+    )
+    debug: bool = option(False, "Log reward_found and actions_explored too.")
+
+    # Planning.
+    hierarchical: bool = option(True, "Plan at two levels.")
+    low_level_planner: Literal["RolloutIW", "IW", "BFS", "CountbasedRolloutIW"] = option(
+        "RolloutIW", "Planner of the low level, or of the only level."
+    )
+    high_level_planner: Literal["CountbasedRolloutIW", "IW", "BFS"] = option(
+        "CountbasedRolloutIW", "Planner of the high level."
+    )
+    low_level_width: int | None = option(1, "Atoms in a tuple; None is width n.", at_least=1)
+    high_level_width: int | None = option(1, "The same, at the high level.", at_least=1)
+    features: Literal["dynamic", "BASIC"] = option(
+        "dynamic", "Low-level features: the last hidden layer, or the cells of a grid game."
+    )
+    downsampling_tiles_w: int = option(2, "Columns of high-level tiles.", at_least=1, at_most=256)
+    downsampling_tiles_h: int = option(2, "Rows of high-level tiles.", at_least=1, at_most=256)
+    downsampling_pix_values: int = option(256, "Grey levels of a tile.", at_least=1, at_most=256)
+    interactions_budget: int = option(30, "Nodes generated in one planning step.", at_least=1)
+    max_tree_size: int | None = option(5000, "Nodes in the tree, cached ones too.", at_least=2)
+    cache_subtree: bool = option(True, "Keep the executed action's subtree for the next step.")
+    ignore_cached_nodes: bool = option(False, "Leave cached nodes out of the novelty table.")
+    RIW_ensure_same_init: bool = option(
+        False, "After initialising Rollout IW, recheck the nodes that lost their solved label."
+    )
+    countbasedRIW_temp: float = option(0.005, "Temperature of the count-based draw.", at_least=0)
+    guide_plan_network_policy: bool = option(True, "Rollouts follow the policy, not a uniform one.")
+
+    # Backup, target and executed action.
+    discount_factor: float = option(0.99, "Discount, in the tree and in returns.", at_least=0, at_most=1)
+    use_value: bool = option(True, "Use the value estimate in the backup.")
+    use_value_at_init: bool = option(False, "Use it during warm-up too.")
+    use_value_all_nodes: bool = option(True, "Use it at inner nodes too, and not just at leaves.")
+    target_policy_temp: float = option(0.01, "Temperature of the policy target.", at_least=0)
+    tree_policy_temp: float = option(0.01, "Temperature of returns when acting.", at_least=0)
+    tree_policy_counts_temp: float | None = option(
+        1.0, "Temperature of subtree sizes when acting; None ignores them.", at_least=0
+    )
+
+    # The network.
+    model_dense_units: int = option(
+        256, "Units of the last hidden layer: the dynamic features.", at_least=1, at_most=16_384
+    )
+    use_batch_normalization: bool = option(True, "Normalise each hidden layer.")
+    use_batch_renorm: bool = option(True, "Make that normalisation Batch Renorm.")
+    compute_value: bool = option(True, "Train a value head.")
+    use_value_classification: bool = option(True, "Learn the value as a distribution.")
+    value_classification_supports: int = option(
+        301, "Points of the value support.", at_least=2, at_most=100_000
+    )
+    value_classification_min: float = option(-300.0, "Its lowest point.")
+    value_classification_max: float = option(300.0, "Its highest point.")
+
+    # Learning.
+    learn: bool = option(True, "Update the network after each executed step.")
+    batch_size: int = option(32, "Replay items in one update.", at_least=1)
+    replay_capacity: int = option(10_000, "Items in the replay.", at_least=1)
+    replay_min_transitions: int = option(32, "Items that end the warm-up.", at_least=0)
+    learning_rate: float = option(0.0007, "Step size.", above=0)
+    rmsprop_decay: float = option(0.99, "Decay of the mean squared gradient.", at_least=0, below=1)
+    rmsprop_epsilon: float = option(0.1, "Added to its root.", above=0)
+    max_grad_norm: float | None = option(50.0, "Global gradient norm; None is no limit.", above=0)
+    regularization_factor: float = option(0.001, "Weight of the L2 loss.", at_least=0)
+    value_factor: float = option(1.0, "Weight of the value loss.", at_least=0)
+
+    # Evaluation, without search.
+    eval_episodes: int = option(1, "Episodes of one evaluation; 0 turns it off.", at_least=0)
+    eval_every_interactions: int = option(100_000, "Evaluate this often.", at_least=1)
+    eval_temp: float = option(0.01, "Temperature of the policy in evaluation.", at_least=0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.batch_size > self.replay_capacity:
+            raise UsageError(
+                f"--batch_size={self.batch_size} is larger than "
+                f"--replay_capacity={self.replay_capacity}; lower the first or raise the second"
+            )
+        if self.use_value and not self.compute_value:
+            raise UsageError("--use_value needs --compute_value; add --use_value=False")
+        if self.value_classification_min >= self.value_classification_max:
+            raise UsageError("--value_classification_min must be below --value_classification_max")
+
+    @property
+    def warm_up_items(self) -> int:
+        return max(self.batch_size, min(self.replay_min_transitions, self.replay_capacity))
+
+    @property
+    def support(self) -> Support | None:
+        """The value support, if the value is learnt by classification."""
+        if not (self.compute_value and self.use_value_classification):
+            return None
+        return Support(
+            self.value_classification_min,
+            self.value_classification_max,
+            self.value_classification_supports,
+        )

@@ -1,0 +1,91 @@
+"""The game of a run: made from the config, checked before anything is written, and described."""
+
+import math
+
+import gymnasium as gym
+import numpy as np
+
+from common.envs import game as games
+from common.envs.atari import AtariOptions
+from common.envs.game import Game
+from common.envs.simulator import check_simulator
+from common.errors import UsageError
+from common.replay import frame_bytes
+from hiw.config import Config
+from hiw.features import BASIC_KEY
+from hiw.games.grid import GridGame
+
+MAX_TUPLE_PREFIXES = 100_000  # Table entries that one node may touch: width 3 over 447 features.
+
+
+def make_game(config: Config) -> Game:
+    """`max_episode_steps` replaces the caps of the paper's maps, and tightens any other game's."""
+    game = games.make_game(config.env, config.env_kwargs, AtariOptions(config.atari_frameskip))
+    if (cap := config.max_episode_steps) is not None:
+        is_ours = isinstance(game.env, GridGame)
+        game.step_limit = cap if is_ours else min(cap, game.step_limit or cap)
+    return game
+
+
+def check_game(config: Config) -> Game:
+    """Refuses a game that these settings cannot plan on; otherwise returns one."""
+    game = make_game(config)
+    info = game.reset(seed=0).info
+    if config.features == "BASIC" and BASIC_KEY not in info:
+        raise UsageError(
+            f'--features=BASIC needs a grid game, or one that gives info["{BASIC_KEY}"]; '
+            f"use --features=dynamic for {config.env}"
+        )
+    if config.low_level_planner != "BFS":
+        basic = config.features == "BASIC"
+        count = np.size(info[BASIC_KEY]) if basic else config.model_dense_units
+        _check_width("low_level_width", config.low_level_width, count)
+    if config.hierarchical and config.high_level_planner != "BFS":
+        count = config.downsampling_tiles_w * config.downsampling_tiles_h
+        _check_width("high_level_width", config.high_level_width, count)
+    frame_bytes(game.spec, config.replay_capacity, "replay_capacity")
+    check_simulator(lambda: make_game(config))
+    return game
+
+
+def _check_width(flag: str, width: int | None, features: int) -> None:
+    if width is not None and width <= features and math.comb(features, width - 1) > MAX_TUPLE_PREFIXES:
+        raise UsageError(
+            f"--{flag}={width} over {features} features makes too many tuples for each node; "
+            "use a smaller width, or None"
+        )
+
+
+def describe(config: Config, game: Game) -> list[str]:
+    """The start-up summary."""
+    low = _planner_name(config.low_level_planner, config.low_level_width)
+    planners = f"{low} on {config.features} features"
+    if config.hierarchical:
+        high = _planner_name(config.high_level_planner, config.high_level_width)
+        tiles = f"{config.downsampling_tiles_w}x{config.downsampling_tiles_h} tiles"
+        planners = f"{high} on {tiles}, over {planners}"
+    shape = "x".join(map(str, game.spec.shape))
+    replay = frame_bytes(game.spec, config.replay_capacity, "replay_capacity")
+    return [
+        f"Game      {config.env}: {game.num_actions} actions, observations of shape {shape}",
+        f"Episodes  {_describe_cap(config, game)}",
+        f"Planning  {planners}; {config.interactions_budget} interactions a step",
+        f"Replay    {config.replay_capacity:,} steps, {replay / 1e6:,.0f} MB when full",
+    ]
+
+
+def _planner_name(planner: str, width: int | None) -> str:
+    return planner if planner == "BFS" else f"{planner}({width or 'n'})"
+
+
+def _describe_cap(config: Config, game: Game) -> str:
+    if game.step_limit is None:
+        return "end when the game does"
+    if game.step_limit != config.max_episode_steps:
+        return f"end at the game's own {game.step_limit}-step cap"
+    cap = f"end at a {game.step_limit}-step cap (--max_episode_steps)"
+    if game.is_atari and game.step_limit == Config.max_episode_steps:
+        seconds = game.step_limit * config.atari_frameskip / 60
+        return f"{cap}, {seconds:.0f} s of play; --preset=atari plays whole games, as the paper does"
+    own = game.env.spec and gym.registry[game.env.spec.id].max_episode_steps
+    return f"{cap}, in place of the game's own {own}" if own and own != game.step_limit else cap

@@ -1,0 +1,179 @@
+"""One episode of online planning: plan, back up, store the target, act."""
+
+import functools
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from common.randomness import draw_weighted
+from common.run.metrics import Row
+from hiw import decision
+from hiw.config import Config
+from hiw.planning.atoms import pack_atoms, unpack_atoms
+from hiw.planning.breadth_first import BFS, IW
+from hiw.planning.count_based import CountBasedRolloutIW
+from hiw.planning.planner import Planner, PlannerOptions
+from hiw.planning.rollout_iw import RolloutIW
+from hiw.planning.tree import Tree
+from hiw.planning.two_level import Search
+from hiw.world import World
+
+PLANNERS: dict[str, type[Planner]] = {
+    "BFS": BFS,
+    "IW": IW,
+    "RolloutIW": RolloutIW,
+    "CountbasedRolloutIW": CountBasedRolloutIW,
+}
+
+
+class Streams(NamedTuple):
+    reset: np.random.Generator
+    low_level: np.random.Generator
+    high_level: np.random.Generator
+    action: np.random.Generator
+
+
+class Move(NamedTuple):
+    """An executed step. With the episode's seed, the moves are enough to replay it."""
+
+    action: int
+    node_index: int  # Seeded the simulator's noise.
+    target: list[float]
+
+
+class Episode:
+    def __init__(
+        self, config: Config, world: World, streams: Streams, seed: int, warm_up: bool
+    ) -> None:
+        self._config, self._world, self._streams = config, world, streams
+        self.seed, self.warm_up = seed, warm_up
+        self._value_use: decision.ValueUse = "none"
+        if config.use_value and (config.use_value_at_init or not warm_up):
+            self._value_use = "all" if config.use_value_all_nodes else "leaves"
+        root = world.reset(seed, guided=config.guide_plan_network_policy and not warm_up)
+        self.tree = Tree(world, root, config.max_tree_size or np.inf)
+        self.search = _make_search(config, self.tree, streams)
+        self.moves: list[Move] = []
+        self._frames: list[np.ndarray] = []
+        self._rewards: list[float] = []
+        self._abstract_states: set[int] = set()
+        self._notes: Row = {"value_init_state": root.value} if config.compute_value else {}
+
+    @property
+    def over(self) -> bool:
+        return self.tree.root.terminal
+
+    def step(self) -> Row:
+        """Plans and takes one step. Returns its statistics."""
+        config, tree = self._config, self.tree
+        began, cached, created = time.perf_counter(), len(tree.nodes), tree.created
+        tree.allow(config.interactions_budget)
+        self.search.plan()
+        planned_at, planned = time.perf_counter(), len(tree.nodes)
+        stats = {"interactions_per_step": tree.created - created, **self._note_plan()}
+
+        backup = decision.back_up(
+            tree, self._world.num_actions, config.discount_factor, self._value_use
+        )
+        untried_value = tree.root.value if self._value_use == "all" else -np.inf
+        target = decision.target_policy(backup, config.target_policy_temp, untried_value)
+        policy = decision.execution_policy(
+            backup, config.tree_policy_temp, config.tree_policy_counts_temp
+        )
+        action = draw_weighted(policy.tolist(), self._streams.action)
+        self._execute(Move(action, tree.root.children[action].index, target.tolist()))
+
+        return stats | {
+            "nodes_after_plan": planned,
+            "nodes_after_execution": len(tree.nodes),
+            "generated_nodes": planned - cached,
+            "discarded_nodes": planned - len(tree.nodes),
+            "delta_nodes": len(tree.nodes) - cached,
+            "time_plan": planned_at - began,
+            "time_execute_action": time.perf_counter() - planned_at,
+        }
+
+    def experience(self) -> dict[str, Any]:
+        """(o_t, target_t, G_t) for each step of the finished episode, and its statistics."""
+        returns, future = [], 0.0
+        for reward in reversed(self._rewards):
+            returns.append(future := reward + self._config.discount_factor * future)
+        stats = {"episode_return": sum(self._rewards), "episode_length": len(self.moves)}
+        stats |= self._notes
+        if self._config.compute_value:
+            stats["return_init_state"] = future
+            stats["value_init_state_error"] = abs(future - stats["value_init_state"])
+        return {
+            "frames": np.stack(self._frames),
+            "targets": np.array([move.target for move in self.moves], np.float32),
+            "returns": np.array(returns[::-1]),
+            "stats": stats,
+        }
+
+    def _execute(self, move: Move) -> None:
+        root = self.tree.root
+        new_root = self._world.execute(root, move.action)
+        self.moves.append(move)
+        self._frames.append(root.state.frames[-1])
+        self._rewards.append(new_root.reward)
+        self.search.take_step(new_root, self._config.cache_subtree)
+
+    def _note_plan(self) -> Row:
+        """Statistics of the planned tree."""
+        if self._config.debug:
+            found = self._notes.get("reward_found") or any(n.reward > 0 for n in self.tree.nodes)
+            self._notes["reward_found"] = int(found)
+            self._notes["actions_explored"] = len(self.tree.root.children)
+        if not self._config.hierarchical:
+            return {}
+        regions = self.search.nodes
+        in_tree = {region.features for region in regions}
+        self._abstract_states |= in_tree
+        return {
+            "n_abstract_states_so_far": len(self._abstract_states),
+            "n_abstract_states_in_tree": len(in_tree),
+            "n_abstract_nodes_in_tree": len(regions),
+            "avg_nodes_per_abstract_node": sum(len(r.nodes) for r in regions) / len(regions),
+        }
+
+    def get_state(self) -> dict[str, Any]:
+        """Holds no snapshot: any game's states can be had again from its seed and actions."""
+        return {
+            "moves": self.moves,
+            "frame": self.tree.root.state.frames[-1],
+            "search": self.search.get_state(),
+            "abstract_states": pack_atoms(sorted(self._abstract_states)),
+            "notes": self._notes,
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> bool:
+        """Replays a saved episode in a new one of its seed. False if the game does not repeat."""
+        for move in map(Move._make, state["moves"]):
+            self.tree.created = move.node_index
+            self.tree.expand(self.tree.root, move.action)
+            self._execute(move)
+            if self.over:
+                return False
+        if not np.array_equal(self.tree.root.state.frames[-1], state["frame"]):
+            return False
+        self.search.set_state(state["search"])
+        self._abstract_states = set(unpack_atoms(state["abstract_states"]))
+        self._notes = state["notes"]
+        return True
+
+
+def _make_search(config: Config, tree: Tree, streams: Streams) -> Search:
+    options = functools.partial(
+        PlannerOptions,
+        ignore_cached_nodes=config.ignore_cached_nodes,
+        ensure_same_init=config.RIW_ensure_same_init,
+        count_temperature=config.countbasedRIW_temp,
+    )
+    make_low = functools.partial(PLANNERS[config.low_level_planner], options(config.low_level_width))
+    high = None
+    if config.hierarchical:
+        high_options = options(config.high_level_width)
+        high = PLANNERS[config.high_level_planner](high_options, streams.high_level)
+    return Search(tree, make_low, high, streams.low_level)

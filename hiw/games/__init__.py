@@ -1,0 +1,5 @@
+"""The paper's games. Importing this package registers them with Gymnasium."""
+
+from hiw.games import key_door
+
+key_door.register()

@@ -1,0 +1,30 @@
+"""The policy and value network. Its last hidden layer also gives the dynamic features."""
+
+import keras
+
+from common.envs.observations import ObservationSpec
+from common.nets.torsos import Conv, Norm, glorot, torso
+from common.randomness import stream
+from hiw.config import Config
+
+CONVS = (Conv(filters=16, size=8, stride=4), Conv(filters=32, size=4, stride=2))
+
+
+def build_network(config: Config, spec: ObservationSpec, num_actions: int) -> keras.Model:
+    """Maps observations (pixels in 0..255) to "hidden", "policy" logits and, if asked, "value"."""
+    rng = stream(config.seed, "network")
+    norm: Norm = None
+    if config.use_batch_normalization:
+        norm = "renorm" if config.use_batch_renorm else "batch"
+    observation = keras.Input(spec.shape, name="observation")
+    units = config.model_dense_units
+    # For vectors, a dense layer takes the place of the convolutions.
+    convs, dense = (CONVS, [units]) if spec.is_image else ((), [units, units])
+    outputs = {"hidden": torso(observation, convs, dense, norm, rng)}
+    heads = {"policy": num_actions}
+    if config.compute_value:
+        heads["value"] = config.support.size if config.support else 1
+    for name, size in heads.items():
+        head = keras.layers.Dense(size, kernel_initializer=glorot(rng), name=name)
+        outputs[name] = head(outputs["hidden"])
+    return keras.Model(observation, outputs)

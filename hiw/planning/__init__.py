@@ -1,0 +1,1 @@
+"""Width-based planners. They know neither games nor networks, only a `Domain`."""

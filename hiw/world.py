@@ -1,0 +1,105 @@
+"""A game as a planning domain: each new node is one simulator step and one network call."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from common.distributions import softmax
+from common.envs.game import Outcome
+from common.envs.observations import stack_frames
+from common.envs.simulator import Snapshot, is_deterministic, make_simulator
+from common.errors import RunError
+from common.nets.evaluator import Evaluator
+from common.run import console
+from hiw.config import Config
+from hiw.environment import make_game
+from hiw.features import Tiles, basic_atoms, dynamic_atoms
+from hiw.planning.tree import Node
+
+
+class GameState(NamedTuple):
+    snapshot: Snapshot
+    frames: tuple[np.ndarray, ...]  # The observation, oldest first; shared with the parent.
+
+
+class World:
+    def __init__(self, config: Config, network: Evaluator) -> None:
+        self._config = config
+        self._network = network
+        self._support = config.support
+        game = make_game(config)
+        self.num_actions = game.num_actions
+        self._history = game.spec.history
+        # Where a simulated step is as good as a real one, the simulator is the only game.
+        self._is_deterministic = is_deterministic(game)
+        self._real = game if self._is_deterministic else make_game(config)
+        self._simulator = make_simulator(game)
+        self._tiles = None
+        if config.hierarchical:
+            self._tiles = Tiles(
+                game,
+                config.downsampling_tiles_h,
+                config.downsampling_tiles_w,
+                config.downsampling_pix_values,
+            )
+        self._uniform = [1 / self.num_actions] * self.num_actions
+        self._warned = False
+
+    def reset(self, seed: int, guided: bool) -> Node:
+        """Starts an episode. Unless it is `guided`, its nodes have a uniform policy."""
+        self._seed, self._guided = seed, guided
+        outcome = self._real.reset(seed)
+        return self._make_node(outcome, self._simulator.capture(self._real), ())
+
+    def actions(self, node: Node) -> Sequence[int]:
+        return range(self.num_actions)
+
+    def successor(self, node: Node, action: int, index: int) -> Node:
+        outcome, snapshot = self._simulator.step(node.state.snapshot, action, (self._seed, index))
+        return self._make_node(outcome, snapshot, node.state.frames)
+
+    def execute(self, root: Node, action: int) -> Node:
+        """Plays an action for real. Returns the root's child, unless the game did otherwise."""
+        child = root.children[action]
+        if self._is_deterministic:
+            return child
+        outcome = self._real.step(action)
+        if (outcome.reward, _ends(outcome)) == (child.reward, child.terminal) and np.array_equal(
+            outcome.frame, child.state.frames[-1]
+        ):
+            return child
+        if not self._warned:
+            self._warned = True
+            console.warn(
+                f"{self._config.env} is stochastic, and width-based search plans as if it were "
+                "not; the tree is dropped whenever the game does not follow it"
+            )
+        return self._make_node(outcome, self._simulator.capture(self._real), root.state.frames)
+
+    def _make_node(
+        self, outcome: Outcome, snapshot: Snapshot, earlier: tuple[np.ndarray, ...]
+    ) -> Node:
+        frames = (*earlier[1:], outcome.frame) if earlier else (outcome.frame,) * self._history
+        node = Node(GameState(snapshot, frames), outcome.reward, _ends(outcome))
+        if node.terminal:  # Nothing reads its features, policy or value.
+            return node
+        outputs = self._network(stack_frames(frames))
+        node.policy = softmax(outputs["policy"]).tolist() if self._guided else self._uniform
+        if self._support is not None:
+            node.value = self._support.decode(outputs["value"])
+        elif self._config.compute_value:
+            node.value = outputs["value"].item()
+        if not math.isfinite(node.value + node.policy[0]):
+            raise RunError("the network's output is NaN or infinite")
+        basic = self._config.features == "BASIC"
+        node.features = basic_atoms(outcome.info) if basic else dynamic_atoms(outputs["hidden"])
+        if self._tiles is not None:
+            node.abstract = self._tiles.atoms(outcome)
+        return node
+
+
+def _ends(outcome: Outcome) -> bool:
+    """The paper treats the step cap as an end of the game."""
+    return outcome.terminated or outcome.truncated
