@@ -1,43 +1,28 @@
-"""Distributions over a few outcomes, in NumPy."""
+"""Distributions over a few outcomes. Compiled, since search calls them for every node."""
 
-import dataclasses
-import functools
-
+import numba
 import numpy as np
-from numpy.typing import ArrayLike
 
 
-def softmax(scores: ArrayLike, temperature: float = 1.0) -> np.ndarray:
-    """exp(scores / temperature), normalised. Temperature 0 is uniform over the largest scores."""
-    gaps = np.asarray(scores)
-    gaps = gaps - gaps.max()
-    if temperature == 0:
-        weights = (gaps == 0).astype(float)
-    else:
-        weights = np.exp(gaps if temperature == 1 else gaps / temperature)
-    return weights / weights.sum()
+@numba.njit(cache=True)
+def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
+    """exp(scores / temperature), normalised, in the precision of `scores`.
+
+    Temperature 0 is uniform over the largest scores.
+    """
+    best, weights = scores.max(), np.empty_like(scores)
+    for i, score in enumerate(scores):
+        weights[i] = np.exp((score - best) / temperature) if temperature else score == best
+    weights /= weights.sum()
+    return weights
 
 
-@dataclasses.dataclass(frozen=True)
-class Support:
-    """Evenly spaced points that turn regression on a value into classification."""
-
-    minimum: float
-    maximum: float
-    size: int
-
-    @functools.cached_property
-    def points(self) -> np.ndarray:
-        return np.linspace(self.minimum, self.maximum, self.size, dtype=np.float32)
-
-    def encode(self, values: ArrayLike) -> np.ndarray:
-        """[...] -> [..., size]: shares each clipped value between its two nearest points."""
-        spacing = (self.maximum - self.minimum) / (self.size - 1)
-        position = (np.clip(values, self.minimum, self.maximum) - self.minimum) / spacing
-        distance = np.abs(position[..., None] - np.arange(self.size))
-        return np.maximum(1 - distance, 0).astype(np.float32)
-
-    def decode(self, logits: np.ndarray) -> float:
-        """The mean of the distribution that [size] logits describe."""
-        weights = np.exp(logits - logits.max())
-        return float(weights @ self.points / weights.sum())
+@numba.njit(cache=True)
+def expectation(logits: np.ndarray, points: np.ndarray) -> float:
+    """The mean of `points` under softmax(logits)."""
+    best, total, mass = logits.max(), 0.0, 0.0
+    for i, logit in enumerate(logits):
+        weight = np.exp(logit - best)
+        total += weight * points[i]
+        mass += weight
+    return total / mass

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from common.nets.evaluator import Evaluator, Layout, Weights
+from common.nets.evaluator import Layout, Weights
 from common.randomness import draw_seed, stream
 from common.run import console
 from common.run.metrics import Row
@@ -23,14 +23,13 @@ class Step(TypedDict):
 class Actor:
     def __init__(self, config: Config, layout: Layout, index: int = 0) -> None:
         self._config = config
-        self._network = Evaluator(layout)
-        self._world = World(config, self._network)
+        self._world = World(config, layout)
         self._streams = Streams(*(stream(config.seed, name, index) for name in Streams._fields))
         self.episode: Episode | None = None
 
     def step(self, weights: Weights, warm_up: bool) -> Step:
         """Plans and takes one step. `warm_up` counts only if an episode begins."""
-        self._network.load(weights)
+        self._world.network.load(weights)
         created = self.episode.tree.created if self.episode else 0
         episode = self.episode or self._begin(draw_seed(self._streams.reset), warm_up)
         stats = episode.step()
@@ -55,7 +54,7 @@ class Actor:
             rng.bit_generator.state = saved
         self.episode = None
         if "episode" in state:
-            self._network.load(weights)
+            self._world.network.load(weights)
             episode = self._begin(*state["start"])
             if episode.set_state(state["episode"]):
                 self.episode = episode

@@ -1,7 +1,6 @@
 """pi-HIW: one gradient update for each executed step, on the targets that planning gives."""
 
 import time
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +23,12 @@ class Agent:
     """A `common.run.runner.Agent` whose steps are interactions.
 
     The replay changes only between episodes, so the update that follows a step does not depend on
-    that step's planning. It runs meanwhile on `background`, with exactly the sequential result.
+    that step's planning. It runs meanwhile, or up to `lead` steps early, on another core.
     """
 
-    def __init__(self, config: Config, eval_game: Game, background: Executor) -> None:
-        self._config, self._eval_game, self._background = config, eval_game, background
-        self.learner = Learner(config, eval_game.spec, eval_game.num_actions)
+    def __init__(self, config: Config, eval_game: Game, lead: int) -> None:
+        self._config, self._eval_game = config, eval_game
+        self.learner = Learner(config, eval_game.spec, eval_game.num_actions, lead)
         self._actor = Actor(config, self.learner.layout)
         self._window = Window()
         self.steps = 0
@@ -44,9 +43,10 @@ class Agent:
         began, learner = time.perf_counter(), self.learner
         weights, warm_up = learner.weights, len(learner.replay) < self._config.warm_up_items
         learns = self._config.learn and not warm_up
-        update = self._background.submit(learner.update) if learns else None
+        if learns:
+            learner.start_update()
         step = self._actor.step(weights, warm_up)
-        self._window.add(step["stats"] | (update.result() if update else {}))
+        self._window.add(step["stats"] | (learner.finish_update() if learns else {}))
         self.steps += step["interactions"]
         seconds = time.perf_counter() - began
         self._window.add({"time_step": seconds})
@@ -72,7 +72,7 @@ class Agent:
         }
 
     def evaluate(self) -> Row:
-        config, network = self._config, Evaluator(self.learner.layout)
+        config, network = self._config, Evaluator(self.learner.layout, self._eval_game.spec)
         network.load(self.learner.weights)
         rng = stream(config.seed, "evaluation", self.steps)
         return evaluation.evaluate(
@@ -80,7 +80,10 @@ class Agent:
         )
 
     def save_weights(self, path: Path) -> None:
-        self.learner.model.save_weights(path)
+        self.learner.save_weights(path)
+
+    def close(self) -> None:
+        self.learner.close()
 
     def get_state(self) -> State:
         return {

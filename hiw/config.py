@@ -4,8 +4,8 @@ import dataclasses
 from typing import Any, ClassVar, Literal
 
 from common.config import RunConfig, option
-from common.distributions import Support
 from common.errors import UsageError
+from common.support import Support
 
 _FLAT = {"hierarchical": False}
 _NO_VALUE = {"compute_value": False, "use_value": False, "tree_policy_counts_temp": None}

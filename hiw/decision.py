@@ -63,4 +63,4 @@ def execution_policy(
         return product / product.sum() if product.any() else by_return
     scores = np.full(len(allowed), -np.inf)
     scores[allowed] = np.log(by_return[allowed]) + backup.sizes[allowed] / counts_temperature
-    return softmax(scores)
+    return softmax(scores, 1.0)

@@ -6,7 +6,6 @@ import numpy as np
 
 from common.distributions import softmax
 from common.envs.game import Game
-from common.envs.observations import stack_frames
 from common.nets.evaluator import Evaluator
 from common.randomness import draw_seed, draw_weighted
 from common.run.metrics import Row
@@ -32,10 +31,10 @@ def _play(
     game: Game, network: Evaluator, temperature: float, rng: np.random.Generator
 ) -> tuple[float, int, bool]:
     outcome = game.reset(draw_seed(rng))
-    frames, total = [outcome.frame] * game.spec.history, 0.0
+    frames, total = (outcome.frame,) * game.spec.history, 0.0
     while not (outcome.terminated or outcome.truncated or game.elapsed == (game.step_limit or MAX_STEPS)):
-        policy = softmax(network(stack_frames(frames))["policy"].astype(float), temperature)
+        policy = softmax(network(frames)["policy"], temperature)
         outcome = game.step(draw_weighted(policy.tolist(), rng))
-        frames = [*frames[1:], outcome.frame]
+        frames = (*frames[1:], outcome.frame)
         total += outcome.reward
     return total, game.elapsed, not outcome.terminated

@@ -1,16 +1,30 @@
 """The atoms that the planners see: BASIC and dynamic at the low level, tiles at the high level."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
 import cv2
+import numba
 import numpy as np
 
 from common.envs.game import Game, Outcome
-from hiw.planning.atoms import from_flags, to_atoms
 
 BASIC_KEY = "basic_features"  # In a game's `info`: a whole number in 0..255 for each cell.
+
+
+def to_atoms(values: np.ndarray) -> int:
+    """The atoms of a feature vector of small whole numbers: (i, v) is bit v * size + i."""
+    return int.from_bytes(_atom_bytes(values), "little")
+
+
+@numba.njit(cache=True)
+def _atom_bytes(values: np.ndarray) -> np.ndarray:
+    flat = values.ravel()
+    packed = np.zeros((np.int64(flat.max()) + 1) * flat.size // 8 + 1, np.uint8)
+    for i, value in enumerate(flat):
+        bit = np.int64(value) * flat.size + i
+        packed[bit >> 3] |= 1 << (bit & 7)
+    return packed
 
 
 def basic_atoms(info: Mapping[str, Any]) -> int:
@@ -20,9 +34,7 @@ def basic_atoms(info: Mapping[str, Any]) -> int:
 
 def dynamic_atoms(hidden: np.ndarray) -> int:
     """An atom (unit, whether it is active) for each unit of the last hidden layer."""
-    active = from_flags(hidden > 0)
-    inactive = active ^ ((1 << hidden.size) - 1)
-    return active << hidden.size | inactive  # What `to_atoms` gives, in a fraction of its time.
+    return to_atoms(hidden > 0)
 
 
 class Tiles:
@@ -34,15 +46,12 @@ class Tiles:
     def __init__(self, game: Game, rows: int, columns: int, levels: int) -> None:
         self._is_atari = game.is_atari
         self._shape = (rows, columns) if game.spec.is_image else (1, rows * columns)
-        self._quantised = np.arange(256) * (levels - 1) // 255
+        self._levels = levels
         self._bounds = None if game.spec.dtype == np.uint8 else game.encoder.bounds()
 
     def __call__(self, outcome: Outcome) -> np.ndarray:
         """[rows, columns] values in range(levels)."""
-        grey = self._grey(outcome).astype(np.float32)
-        rows, columns = map(_overlaps, self._shape, grey.shape)
-        sums = rows @ grey @ columns.T  # Whole numbers below 2^24, so exact.
-        return self._quantised[(sums / grey.size + 0.5).astype(np.intp)]
+        return _downsample(self._grey(outcome), *self._shape, self._levels)
 
     def atoms(self, outcome: Outcome) -> int:
         return to_atoms(self(outcome))
@@ -53,15 +62,37 @@ class Tiles:
         frame = outcome.frame if self._bounds is None else _to_bytes(outcome.frame, *self._bounds)
         if frame.ndim == 1:
             return frame[None]
-        return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.shape[2] == 3 else frame.mean(2)
+        if frame.shape[2] == 3:
+            return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+        return frame.mean(axis=2).round().astype(np.uint8)
 
 
-@functools.cache
-def _overlaps(tiles: int, pixels: int) -> np.ndarray:
-    """[tiles, pixels] how much of each pixel lies in each tile, in units of 1 / tiles."""
-    tile_starts, pixel_starts = np.arange(tiles)[:, None] * pixels, np.arange(pixels) * tiles
-    ends = np.minimum(tile_starts + pixels, pixel_starts + tiles)
-    return np.maximum(ends - np.maximum(tile_starts, pixel_starts), 0).astype(np.float32)
+@numba.njit(cache=True)
+def _downsample(grey: np.ndarray, rows: int, columns: int, levels: int) -> np.ndarray:
+    """The area average, rounded, and then x -> floor(x / 255 * (levels - 1)).
+
+    Lengths are counted so that a pixel is `rows` high and a tile `height`: all sums are exact.
+    """
+    height, width = grey.shape
+    tiles, band = np.empty((rows, columns), np.uint8), np.empty(width, np.int32)
+    for row in range(rows):
+        band[:] = 0
+        for y in range(row * height // rows, -(-(row + 1) * height // rows)):
+            share = np.int32(_overlap(y, rows, row, height))
+            for x in range(width):
+                band[x] += share * grey[y, x]
+        for column in range(columns):
+            total = grey.size // 2
+            for x in range(column * width // columns, -(-(column + 1) * width // columns)):
+                total += _overlap(x, columns, column, width) * band[x]
+            tiles[row, column] = total // grey.size * (levels - 1) // 255
+    return tiles
+
+
+@numba.njit(cache=True)
+def _overlap(pixel: int, pixel_size: int, tile: int, tile_size: int) -> int:
+    start = max(pixel * pixel_size, tile * tile_size)
+    return min((pixel + 1) * pixel_size, (tile + 1) * tile_size) - start
 
 
 def _to_bytes(frame: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The replay, the network and its update."""
 
-import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,35 +12,38 @@ from common.errors import RunError
 from common.nets.evaluator import Weights
 from common.nets.export import Exporter
 from common.nets.optimizers import rmsprop
+from common.nets.update import UpdatePipeline
 from common.randomness import stream
 from common.replay import Replay
 from common.run import console
 from common.run.metrics import Row
-from common.run.runner import require_finite
 from hiw.config import Config
 from hiw.losses import losses
 from hiw.network import build_network
 
 
 class Learner:
-    def __init__(self, config: Config, spec: ObservationSpec, num_actions: int) -> None:
+    def __init__(self, config: Config, spec: ObservationSpec, num_actions: int, lead: int) -> None:
         self._config = config
         self._support = config.support
-        self._rng = stream(config.seed, "replay")
-        self.replay = Replay(config.replay_capacity, spec, {"target": (num_actions,), "returns": ()})
+        columns = {"target": (num_actions,), "returns": ()}
+        self.replay = Replay(config.replay_capacity, spec, columns)
         self.model = build_network(config, spec, num_actions)
         self._trainable = [variable.value for variable in self.model.trainable_variables]
         self._optimizer = rmsprop(
             self._trainable, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon
         )
+        self._variables = [v.value for v in self.model.variables] + self._optimizer.variables
         self._exporter = Exporter(self.model)
         self.layout = self._exporter.layout
-        self._export = tf.function(self._exporter.weights, autograph=False)
-        self._update = tf.function(self._gradient_step, autograph=False)
+        self.weights = self._export()  # What actors plan with.
+        self._updates = UpdatePipeline(
+            self._gradient_step, self._draw_batch, self._batch_spec(spec, columns), self._variables, lead
+        )
         self._warned = False
-        self.weights = self._as_arrays(self._export())  # What actors plan with.
 
     def add_episode(self, frames: np.ndarray, targets: np.ndarray, returns: np.ndarray) -> None:
+        self._updates.settle()
         self.replay.add_episode(list(frames), target=targets, returns=returns)
         support = self._support
         if support is None or self._warned:
@@ -52,17 +55,27 @@ class Learner:
                 "support; --value_classification_min and --value_classification_max widen it"
             )
 
-    def update(self) -> Row:
-        """One gradient step on one batch. Replaces `weights`, and leaves the old ones intact."""
-        began = time.perf_counter()
-        batch = self.replay.sample(self._config.batch_size, self._rng)
+    def start_update(self) -> None:
+        self._updates.start()
+
+    def finish_update(self) -> Row:
+        """Replaces `weights`. The old ones stay intact for whoever holds them."""
+        stats, self.weights = self._updates.take()
+        return stats
+
+    def _batch_spec(self, spec: ObservationSpec, columns: dict) -> dict[str, tf.TensorSpec]:
+        size = self._config.batch_size
+        if self._support is not None:
+            columns = columns | {"encoded_returns": (self._support.size,)}
+        floats = {name: tf.TensorSpec((size, *shape)) for name, shape in columns.items()}
+        return floats | {"observation": tf.TensorSpec((size, *spec.shape), spec.dtype)}
+
+    def _draw_batch(self, update: int) -> dict[str, np.ndarray]:
+        rng = stream(self._config.seed, "replay", update)
+        batch = self.replay.sample(self._config.batch_size, rng)
         if self._support is not None:
             batch["encoded_returns"] = self._support.encode(batch["returns"])
-        terms, weights = self._update(batch)
-        stats = {name: float(value) for name, value in terms.items()}
-        require_finite(stats)
-        self.weights = self._as_arrays(weights)
-        return stats | {"time_learn": time.perf_counter() - began}
+        return batch
 
     def _gradient_step(self, batch: Mapping[str, tf.Tensor]) -> tuple[dict, list[tf.Tensor]]:
         with tf.GradientTape() as tape:
@@ -75,26 +88,31 @@ class Learner:
         self._optimizer.apply(gradients)
         return terms, self._exporter.weights()
 
-    @staticmethod
-    def _as_arrays(tensors: list[tf.Tensor]) -> Weights:
-        return [np.asarray(tensor) for tensor in tensors]
+    def _export(self) -> Weights:
+        return [np.asarray(tensor) for tensor in self._exporter.weights()]
+
+    def save_weights(self, path: Path) -> None:
+        self._updates.settle()
+        self.model.save_weights(path)
 
     def get_state(self) -> dict[str, Any]:
+        self._updates.settle()
         for variable in self.model.variables:
             if not np.isfinite(variable.numpy()).all():
                 raise RunError(f"{variable.path} is NaN or infinite")
         return {
-            "variables": [variable.numpy() for variable in self._variables()],
+            "variables": [variable.numpy() for variable in self._variables],
+            "updates": self._updates.taken,
+            # Exported anew, they could differ in the last digit from those of the fused update.
+            "weights": self.weights,
             "replay": self.replay.get_state(),
-            "stream": self._rng.bit_generator.state,
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        for variable, saved in zip(self._variables(), state["variables"], strict=True):
+        for variable, saved in zip(self._variables, state["variables"], strict=True):
             variable.assign(saved)
+        self._updates.taken, self.weights = state["updates"], state["weights"]
         self.replay.set_state(state["replay"])
-        self._rng.bit_generator.state = state["stream"]
-        self.weights = self._as_arrays(self._export())
 
-    def _variables(self) -> list[Any]:
-        return [*self.model.variables, *self._optimizer.variables]
+    def close(self) -> None:
+        self._updates.close()

@@ -1,23 +1,24 @@
 """Trains pi-HIW, pi-IW+ or pi-IW: python -m hiw.main --env=BreakoutNoFrameskip-v4"""
 
-from concurrent.futures import ThreadPoolExecutor
+import contextlib
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from common import cli
-from common.cpus import learner_threads
-from common.nets.backend import start_tensorflow
-from common.run import console, runner
-from common.run.folder import RunFolder, claim
-from hiw import environment
 from hiw.config import Config
 
 PROGRAM = "hiw.main"
+UPDATE_LEAD = 4  # On Atari, only steps with few new nodes beat an update; this evens them out.
 
 
 def main(config: Config) -> Path:
     """Starts or resumes the run that `config` describes, and returns its folder."""
+    # Imported late, so that --help and bad flags are answered at once.
+    from common.cpus import learner_threads, usable_cpus
+    from common.nets.backend import start_tensorflow
+    from common.run import console, runner
+    from common.run.folder import RunFolder, claim
+    from hiw import environment
+
     game = environment.check_game(config)
     with claim(PROGRAM, config) as path:
         folder = RunFolder(path, PROGRAM, config, learner_threads(actors=1))
@@ -31,8 +32,9 @@ def main(config: Config) -> Path:
             eval_every=config.eval_every_interactions if config.eval_episodes else None,
             save_every=config.save_every_interactions,
         )
-        with ThreadPoolExecutor(1) as background, threadpool_limits(1, "blas"):
-            runner.train(Agent(config, game, background), folder, schedule, config.use_tensorboard)
+        lead = UPDATE_LEAD if game.is_atari and usable_cpus() > 1 else 0
+        with contextlib.closing(Agent(config, game, lead)) as agent:
+            runner.train(agent, folder, schedule, config.use_tensorboard)
     return path
 
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common.distributions import softmax
+from common.distributions import expectation, softmax
 from common.envs.game import Outcome
-from common.envs.observations import stack_frames
 from common.envs.simulator import Snapshot, is_deterministic, make_simulator
 from common.errors import RunError
-from common.nets.evaluator import Evaluator
+from common.nets.evaluator import Evaluator, Layout
 from common.run import console
 from hiw.config import Config
 from hiw.environment import make_game
@@ -25,11 +24,11 @@ class GameState(NamedTuple):
 
 
 class World:
-    def __init__(self, config: Config, network: Evaluator) -> None:
+    def __init__(self, config: Config, layout: Layout) -> None:
         self._config = config
-        self._network = network
         self._support = config.support
         game = make_game(config)
+        self.network = Evaluator(layout, game.spec)
         self.num_actions = game.num_actions
         self._history = game.spec.history
         # Where a simulated step is as good as a real one, the simulator is the only game.
@@ -85,10 +84,10 @@ class World:
         node = Node(GameState(snapshot, frames), outcome.reward, _ends(outcome))
         if node.terminal:  # Nothing reads its features, policy or value.
             return node
-        outputs = self._network(stack_frames(frames))
-        node.policy = softmax(outputs["policy"]).tolist() if self._guided else self._uniform
+        outputs = self.network(frames)
+        node.policy = softmax(outputs["policy"], 1.0).tolist() if self._guided else self._uniform
         if self._support is not None:
-            node.value = self._support.decode(outputs["value"])
+            node.value = expectation(outputs["value"], self._support.points)
         elif self._config.compute_value:
             node.value = outputs["value"].item()
         if not math.isfinite(node.value + node.policy[0]):

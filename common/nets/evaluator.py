@@ -1,4 +1,4 @@
-"""Runs an exported Keras model on one observation in NumPy, several times faster than TensorFlow.
+"""Runs an exported Keras model on one observation, in a fraction of the time of a TensorFlow call.
 
 `common.nets.export` makes the `Layout` and the weights, so an actor need not import TensorFlow.
 """
@@ -9,7 +9,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-Weights = Sequence[np.ndarray]  # A [inputs, outputs] kernel and a bias for each stage, in turn.
+from common.envs.observations import ObservationSpec
+from common.nets import kernels
+
+Weights = Sequence[np.ndarray]  # An [inputs, outputs] kernel and a bias for each stage, in turn.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +28,6 @@ class Stage:
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    input_shape: tuple[int, ...]
     stages: tuple[Stage, ...]
     outputs: Mapping[str, int]  # The activation behind each of the model's outputs.
 
@@ -33,53 +35,43 @@ class Layout:
 class Evaluator:
     """Inference mode with a batch of one, in buffers that the next call overwrites."""
 
-    def __init__(self, layout: Layout) -> None:
-        shapes = [layout.input_shape, *(stage.shape for stage in layout.stages)]
-        activations = [np.zeros(shape, np.float32) for shape in shapes]
-        self._input = activations[0]
-        self._outputs = {name: activations[index] for name, index in layout.outputs.items()}
-        self._products = [
-            _Product(stage, activations[stage.source], output)
-            for stage, output in zip(layout.stages, activations[1:], strict=True)
-        ]
+    def __init__(self, layout: Layout, spec: ObservationSpec) -> None:
+        shapes = [spec.shape, *(stage.shape for stage in layout.stages)]
+        buffers = [np.zeros(math.prod(shape), np.float32) for shape in shapes]
+        # Where in its buffer each entry of an activation lies. Frames lie one after another.
+        places = [np.arange(math.prod(shape)).reshape(shape) for shape in shapes]
+        frames = places[0].reshape(spec.history, *spec.frame_shape)
+        places[0] = np.concatenate(frames, axis=-1)
+        self._input = buffers[0]
+        self._outputs = {name: buffers[index] for name, index in layout.outputs.items()}
+        self._stages = []
+        for stage, output in zip(layout.stages, buffers[1:], strict=True):
+            kernel = kernels.convolve if stage.window else kernels.dense
+            patches = _patches(stage, places[stage.source])
+            self._stages.append((kernel, buffers[stage.source], (stage.relu, output, *patches)))
 
     def load(self, weights: Weights) -> None:
-        for product, kernel, bias in zip(self._products, weights[::2], weights[1::2], strict=True):
-            product.load(kernel, bias)
+        self._calls = [
+            (function, (source, kernel, bias, *rest))
+            for (function, source, rest), kernel, bias in zip(
+                self._stages, weights[::2], weights[1::2], strict=True
+            )
+        ]
 
-    def __call__(self, observation: np.ndarray) -> Mapping[str, np.ndarray]:
-        self._input[...] = observation
-        for product in self._products:
-            product.run()
+    def __call__(self, frames: tuple[np.ndarray, ...]) -> Mapping[str, np.ndarray]:
+        """The model's outputs for the observation that these frames make, oldest first."""
+        kernels.join_as_floats(frames, self._input)
+        for function, arguments in self._calls:
+            function(*arguments)
         return self._outputs
 
 
-class _Product:
-    """A stage as one matrix product; a convolution has a row for each patch of its input."""
-
-    def __init__(self, stage: Stage, source: np.ndarray, output: np.ndarray) -> None:
-        self._windows = None
-        self._rows, self._output = source.reshape(-1), output
-        if stage.window:
-            windows = np.lib.stride_tricks.sliding_window_view(
-                source, (*stage.window, source.shape[-1])
-            )
-            self._windows = windows[:: stage.strides[0], :: stage.strides[1]]
-            self._patches = np.empty(self._windows.shape, np.float32)
-            self._rows = self._patches.reshape(math.prod(stage.shape[:2]), -1)
-            self._output = output.reshape(len(self._rows), -1)
-        # Operands of the output's full shape are several times faster than broadcast ones.
-        self._bias = np.zeros_like(self._output)
-        self._zeros = np.zeros_like(self._output) if stage.relu else None
-
-    def load(self, kernel: np.ndarray, bias: np.ndarray) -> None:
-        self._kernel = kernel
-        self._bias[...] = bias
-
-    def run(self) -> None:
-        if self._windows is not None:
-            self._patches[...] = self._windows
-        output = np.dot(self._rows, self._kernel, out=self._output)
-        output += self._bias
-        if self._zeros is not None:
-            np.maximum(output, self._zeros, out=output)
+def _patches(stage: Stage, places: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For a convolution: the first place of each patch, and the others' offsets from it."""
+    if not stage.window:
+        if np.any(np.diff(places.ravel()) != 1):
+            raise NotImplementedError("a dense layer cannot read a stack of images")
+        return ()
+    (height, width), (down, across) = stage.window, stage.strides
+    corners = places[::down, ::across, 0][: stage.shape[0], : stage.shape[1]]
+    return corners.ravel().astype(np.uint32), places[:height, :width].ravel().astype(np.uint32)

@@ -7,6 +7,7 @@ import tensorflow as tf
 from keras import layers
 
 from common.nets.evaluator import Layout, Stage
+from common.nets.simd import LANES
 
 
 @dataclasses.dataclass
@@ -29,7 +30,6 @@ class Exporter:
         for layer in model.layers[1:]:
             found[id(layer.output)] = self._add(layer, *found[id(layer.input)])
         self.layout = Layout(
-            input_shape=tuple(model.inputs[0].shape[1:]),
             stages=tuple(group.stage for group in self._groups),
             outputs={name: found[id(tensor)][0] for name, tensor in model.output.items()},
         )
@@ -51,7 +51,11 @@ class Exporter:
             return source, scale
         if isinstance(layer, layers.Rescaling) and layer.offset == 0:
             return source, scale * layer.scale
-        is_conv = isinstance(layer, layers.Conv2D) and layer.padding == "valid"
+        is_conv = (
+            isinstance(layer, layers.Conv2D)
+            and layer.padding == "valid"
+            and layer.filters % LANES == 0
+        )
         is_linear = getattr(layer, "activation", None) is keras.activations.linear
         if is_linear and (is_conv or isinstance(layer, layers.Dense)):
             geometry = (layer.kernel_size, layer.strides) if is_conv else ((), ())
@@ -65,4 +69,4 @@ class Exporter:
             if isinstance(layer, layers.ReLU):
                 group.stage = dataclasses.replace(group.stage, relu=True)
                 return source, scale
-        raise NotImplementedError(f"the NumPy evaluator cannot run the layer {layer.name}")
+        raise NotImplementedError(f"the evaluator cannot run the layer {layer.name}")

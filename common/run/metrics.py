@@ -1,6 +1,7 @@
 """The record of a run: metrics.jsonl, mirrored for TensorBoard."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -10,9 +11,16 @@ from typing import Any
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from common.errors import RunError
 from common.run import console
 
 Row = dict[str, float]
+
+
+def require_finite(row: Row) -> None:
+    for name, value in row.items():
+        if not math.isfinite(value):
+            raise RunError(f"{name} is {'NaN' if math.isnan(value) else 'infinite'}")
 
 
 class Window:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import errno
-import math
 import os
 import shlex
 import signal
@@ -17,7 +16,7 @@ from common.errors import Interrupted, RunError
 from common.run import console
 from common.run.checkpoint import State
 from common.run.folder import RunFolder
-from common.run.metrics import MetricsLog, Row
+from common.run.metrics import MetricsLog, Row, require_finite
 
 SAVE_EVERY_SECONDS = 300.0
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
@@ -129,12 +128,6 @@ class _Run:
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._origin, 6)
-
-
-def require_finite(row: Row) -> None:
-    for name, value in row.items():
-        if not math.isfinite(value):
-            raise RunError(f"{name} is {'NaN' if math.isnan(value) else 'infinite'}")
 
 
 def _crossed(period: int | None, before: int, after: int) -> bool:

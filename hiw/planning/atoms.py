@@ -15,17 +15,6 @@ def atoms_in(features: int) -> list[int]:
     return atoms
 
 
-def to_atoms(values: np.ndarray) -> int:
-    """The atoms of a feature vector of small whole numbers: (i, v) is bit v * size + i."""
-    flags = np.zeros((int(values.max()) + 1, values.size), bool)
-    flags[values.ravel(), np.arange(values.size)] = True
-    return from_flags(flags)
-
-
-def from_flags(flags: np.ndarray) -> int:
-    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
-
-
 def pack_atoms(sets: Sequence[int]) -> np.ndarray:
     """A row of bytes for each set, for a checkpoint."""
     size = max(sets, default=0).bit_length() // 8 + 1
