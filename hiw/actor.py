@@ -9,6 +9,7 @@ from common.run import console
 from common.run.metrics import Row
 from hiw.config import Config
 from hiw.episode import Episode, Streams
+from hiw.rendering import Camera
 from hiw.world import World
 
 
@@ -25,34 +26,51 @@ class Actor:
         self._config = config
         self._world = World(config, layout)
         self._streams = Streams(*(stream(config.seed, name, index) for name in Streams._fields))
+        self._camera = Camera(config) if config.render and index == 0 else None
+        self._episodes = 0
         self.episode: Episode | None = None
 
     def step(self, weights: Weights, warm_up: bool) -> Step:
         """Plans and takes one step. `warm_up` counts only if an episode begins."""
         self._world.network.load(weights)
         created = self.episode.tree.created if self.episode else 0
-        episode = self.episode or self._begin(draw_seed(self._streams.reset), warm_up)
-        stats = episode.step()
-        self.episode = None if episode.over else episode
-        return Step(
-            interactions=episode.tree.created - created,
-            stats=stats,
-            experience=episode.experience() if episode.over else None,
-        )
+        episode = self.episode = self.episode or self._begin(draw_seed(self._streams.reset), warm_up)
+        stats = episode.plan()
+        if self._camera:
+            self._camera.film(self._episodes + 1, episode.tree, episode.score)
+        stats |= episode.act()
+        experience = None
+        if episode.over:
+            experience, self.episode = episode.experience(), None
+            self._episodes += 1
+            self.close()
+        return Step(interactions=episode.tree.created - created, stats=stats, experience=experience)
+
+    def play(self, weights: Weights, warm_up: bool) -> list[Step]:
+        """Takes steps until they have used one step's budget, so that tasks are alike in length."""
+        steps: list[Step] = []
+        while sum(step["interactions"] for step in steps) < self._config.interactions_budget:
+            steps.append(self.step(weights, warm_up))
+        return steps
+
+    def close(self) -> None:
+        if self._camera:
+            self._camera.close()
 
     def _begin(self, seed: int, warm_up: bool) -> Episode:
         return Episode(self._config, self._world, self._streams, seed, warm_up)
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"streams": [rng.bit_generator.state for rng in self._streams]}
+        state["episodes"] = self._episodes
         if (episode := self.episode) is not None:
             state |= {"start": (episode.seed, episode.warm_up), "episode": episode.get_state()}
         return state
 
-    def set_state(self, state: Mapping[str, Any], weights: Weights) -> None:
+    def set_state(self, weights: Weights, state: Mapping[str, Any]) -> None:
         for rng, saved in zip(self._streams, state["streams"], strict=True):
             rng.bit_generator.state = saved
-        self.episode = None
+        self._episodes, self.episode = state["episodes"], None
         if "episode" in state:
             self._world.network.load(weights)
             episode = self._begin(*state["start"])

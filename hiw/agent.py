@@ -1,5 +1,6 @@
 """pi-HIW: one gradient update for each executed step, on the targets that planning gives."""
 
+import dataclasses
 import time
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from common.run.checkpoint import State
 from common.run.metrics import Row, Window
 from hiw import evaluation
 from hiw.actor import Actor
+from hiw.actor_pool import ActorPool
 from hiw.config import Config
 from hiw.learner import Learner
 
@@ -29,7 +31,13 @@ class Agent:
     def __init__(self, config: Config, eval_game: Game, lead: int) -> None:
         self._config, self._eval_game = config, eval_game
         self.learner = Learner(config, eval_game.spec, eval_game.num_actions, lead)
-        self._actor = Actor(config, self.learner.layout)
+        layout, weights = self.learner.layout, self.learner.weights
+        # One throw-away node compiles the kernels now, once, and not in each worker.
+        trial = dataclasses.replace(config, interactions_budget=1, render=False)
+        Actor(trial, layout).step(weights, warm_up=False)
+        self._actor = (
+            Actor(config, layout) if config.workers == 1 else ActorPool(config, layout, weights)
+        )
         self._window = Window()
         self.steps = 0
         self._episodes = 0
@@ -47,6 +55,9 @@ class Agent:
             learner.start_update()
         step = self._actor.step(weights, warm_up)
         self._window.add(step["stats"] | (learner.finish_update() if learns else {}))
+        for _ in range(self._config.updates_per_step - 1 if learns else 0):
+            learner.start_update()
+            self._window.add(learner.finish_update())
         self.steps += step["interactions"]
         seconds = time.perf_counter() - began
         self._window.add({"time_step": seconds})
@@ -83,6 +94,7 @@ class Agent:
         self.learner.save_weights(path)
 
     def close(self) -> None:
+        self._actor.close()
         self.learner.close()
 
     def get_state(self) -> State:
@@ -96,5 +108,5 @@ class Agent:
     def set_state(self, state: State) -> None:
         self.steps, self._episodes, self._between_episodes = state["counters"]
         self.learner.set_state(state["learner"])
-        self._actor.set_state(state["actor"], self.learner.weights)
+        self._actor.set_state(self.learner.weights, state["actor"])
         self._window.set_state(state["window"])

@@ -49,6 +49,18 @@ class Config(RunConfig):
     save_every_interactions: int | None = option(
         100_000, "Save this often, besides every five minutes.", at_least=1, may_change=True
     )
+    workers: int = option(
+        1, "Actors, each in its own process; 1 is the paper's sequential algorithm.", at_least=1, at_most=1024
+    )
+    ray_address: str | None = option(
+        None, "HOST:PORT of a running Ray cluster to put the actors on.", may_change=True
+    )
+    render: bool = option(
+        False, "Film each episode of the first actor, with its tiles and look-ahead.", may_change=True
+    )
+    render_fps: float | None = option(
+        None, "Steps a second in those videos; None is 8.", at_least=0.1, at_most=240, may_change=True
+    )
     debug: bool = option(False, "Log reward_found and actions_explored too.")
 
     # Planning.
@@ -114,6 +126,24 @@ class Config(RunConfig):
     regularization_factor: float = option(0.001, "Weight of the L2 loss.", at_least=0)
     value_factor: float = option(1.0, "Weight of the value loss.", at_least=0)
 
+    # Improvements that are not in the paper. All are off by default; --preset=fast sets them.
+    scale_pixels: bool = option(False, "Divide pixels by 255.")
+    zero_heads: bool = option(False, "Start with a uniform policy and a neutral value.")
+    optimizer: Literal["rmsprop", "adam"] = option("rmsprop", "Adam has its usual constants.")
+    updates_per_step: int = option(1, "Updates after each executed step.", at_least=1)
+    log_value: bool = option(
+        False, "Learn sign(G) ln(1 + |G|), in whose units the support then is, and not G."
+    )
+    return_lambda: float = option(
+        1.0, "Below 1, value targets bootstrap from the search's returns.", at_least=0, at_most=1
+    )
+    value_at_expanded_nodes: bool = option(
+        True, "With use_value_all_nodes, use the value even where every action has been tried."
+    )
+    life_loss_penalty: float | None = option(
+        None, "A lost life ends a branch of the search, at this cost; None ignores lives.", at_least=0
+    )
+
     # Evaluation, without search.
     eval_episodes: int = option(1, "Episodes of one evaluation; 0 turns it off.", at_least=0)
     eval_every_interactions: int = option(100_000, "Evaluate this often.", at_least=1)
@@ -126,6 +156,8 @@ class Config(RunConfig):
                 f"--batch_size={self.batch_size} is larger than "
                 f"--replay_capacity={self.replay_capacity}; lower the first or raise the second"
             )
+        if self.ray_address is not None and self.workers == 1:
+            raise UsageError("--ray_address needs --workers=2 or more; one actor runs in place")
         if self.use_value and not self.compute_value:
             raise UsageError("--use_value needs --compute_value; add --use_value=False")
         if self.value_classification_min >= self.value_classification_max:

@@ -11,7 +11,7 @@ from hiw.planning.tree import Node, Tree
 # exp(-104) is 0 in float32. The authors' agent relies on it: no count revives such an action.
 _FLOAT32_UNDERFLOW = 104.0
 
-ValueUse = Literal["none", "leaves", "all"]
+ValueUse = Literal["none", "leaves", "open", "all"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,7 +24,8 @@ def back_up(tree: Tree, num_actions: int, gamma: float, value_use: ValueUse) -> 
     """R(n) = max over children of r + gamma R(child), from the leaves up.
 
     A leaf has R = 0, or its value unless `value_use` is "none"; a terminal node has no value.
-    With "all", an inner node's own value competes with its children.
+    With "all", an inner node's own value competes with its children; with "open", only while
+    it has an untried action.
     """
     best: dict[Node | None, float] = {}  # The largest r + gamma R among a node's children.
     below: dict[Node | None, int] = {}
@@ -32,7 +33,9 @@ def back_up(tree: Tree, num_actions: int, gamma: float, value_use: ValueUse) -> 
     root = tree.root
     for node in tree.nodes[:0:-1]:  # Children come before their parents.
         if node.children:
-            future = max(best[node], node.value) if value_use == "all" else best[node]
+            future = best[node]
+            if value_use == "all" or (value_use == "open" and len(node.children) < num_actions):
+                future = max(future, node.value)
         else:
             future = 0.0 if node.terminal or value_use == "none" else node.value
         q, size, parent = node.reward + gamma * future, below.get(node, 0) + 1, node.parent

@@ -43,6 +43,8 @@ def check_game(config: Config) -> Game:
     if config.hierarchical and config.high_level_planner != "BFS":
         count = config.downsampling_tiles_w * config.downsampling_tiles_h
         _check_width("high_level_width", config.high_level_width, count)
+    if config.render and not game.spec.is_image:
+        raise UsageError(f"--render draws observations, and those of {config.env} are not images")
     frame_bytes(game.spec, config.replay_capacity, "replay_capacity")
     check_simulator(lambda: make_game(config))
     return game

@@ -41,6 +41,7 @@ class Move(NamedTuple):
     action: int
     node_index: int  # Seeded the simulator's noise.
     target: list[float]
+    best_return: float  # The largest Q at the root.
 
 
 class Episode:
@@ -51,56 +52,65 @@ class Episode:
         self.seed, self.warm_up = seed, warm_up
         self._value_use: decision.ValueUse = "none"
         if config.use_value and (config.use_value_at_init or not warm_up):
-            self._value_use = "all" if config.use_value_all_nodes else "leaves"
+            inner: decision.ValueUse = "all" if config.value_at_expanded_nodes else "open"
+            self._value_use = inner if config.use_value_all_nodes else "leaves"
         root = world.reset(seed, guided=config.guide_plan_network_policy and not warm_up)
         self.tree = Tree(world, root, config.max_tree_size or np.inf)
         self.search = _make_search(config, self.tree, streams)
         self.moves: list[Move] = []
         self._frames: list[np.ndarray] = []
-        self._rewards: list[float] = []
+        self._rewards: list[tuple[float, bool]] = []  # And whether the search stops there.
+        self.score = 0.0
         self._abstract_states: set[int] = set()
         self._notes: Row = {"value_init_state": root.value} if config.compute_value else {}
 
     @property
     def over(self) -> bool:
-        return self.tree.root.terminal
+        return self.tree.root.state.over
 
-    def step(self) -> Row:
-        """Plans and takes one step. Returns its statistics."""
-        config, tree = self._config, self.tree
-        began, cached, created = time.perf_counter(), len(tree.nodes), tree.created
-        tree.allow(config.interactions_budget)
+    def plan(self) -> Row:
+        """Grows the tree by one step's budget. Returns statistics."""
+        tree = self.tree
+        began, created, self._cached = time.perf_counter(), tree.created, len(tree.nodes)
+        tree.allow(self._config.interactions_budget)
         self.search.plan()
-        planned_at, planned = time.perf_counter(), len(tree.nodes)
-        stats = {"interactions_per_step": tree.created - created, **self._note_plan()}
+        return self._note_plan() | {
+            "interactions_per_step": tree.created - created,
+            "generated_nodes": len(tree.nodes) - self._cached,
+            "nodes_after_plan": len(tree.nodes),
+            "time_plan": time.perf_counter() - began,
+        }
 
+    def act(self) -> Row:
+        """Backs up the planned tree, stores the target, and takes a step. Returns statistics."""
+        config, tree = self._config, self.tree
+        began, planned = time.perf_counter(), len(tree.nodes)
         backup = decision.back_up(
             tree, self._world.num_actions, config.discount_factor, self._value_use
         )
-        untried_value = tree.root.value if self._value_use == "all" else -np.inf
+        untried_value = tree.root.value if self._value_use in ("open", "all") else -np.inf
         target = decision.target_policy(backup, config.target_policy_temp, untried_value)
         policy = decision.execution_policy(
             backup, config.tree_policy_temp, config.tree_policy_counts_temp
         )
         action = draw_weighted(policy.tolist(), self._streams.action)
-        self._execute(Move(action, tree.root.children[action].index, target.tolist()))
-
-        return stats | {
-            "nodes_after_plan": planned,
+        index = tree.root.children[action].index
+        self._execute(Move(action, index, target.tolist(), float(backup.returns.max())))
+        return {
             "nodes_after_execution": len(tree.nodes),
-            "generated_nodes": planned - cached,
             "discarded_nodes": planned - len(tree.nodes),
-            "delta_nodes": len(tree.nodes) - cached,
-            "time_plan": planned_at - began,
-            "time_execute_action": time.perf_counter() - planned_at,
+            "delta_nodes": len(tree.nodes) - self._cached,
+            "time_execute_action": time.perf_counter() - began,
         }
 
     def experience(self) -> dict[str, Any]:
         """(o_t, target_t, G_t) for each step of the finished episode, and its statistics."""
         returns, future = [], 0.0
-        for reward in reversed(self._rewards):
-            returns.append(future := reward + self._config.discount_factor * future)
-        stats = {"episode_return": sum(self._rewards), "episode_length": len(self.moves)}
+        gamma, mix = self._config.discount_factor, self._config.return_lambda
+        for (reward, terminal), move in zip(self._rewards[::-1], self.moves[::-1], strict=True):
+            played = reward + (0.0 if terminal else gamma * future)
+            returns.append(future := mix * played + (1 - mix) * move.best_return)
+        stats = {"episode_return": self.score, "episode_length": len(self.moves)}
         stats |= self._notes
         if self._config.compute_value:
             stats["return_init_state"] = future
@@ -117,7 +127,9 @@ class Episode:
         new_root = self._world.execute(root, move.action)
         self.moves.append(move)
         self._frames.append(root.state.frames[-1])
-        self._rewards.append(new_root.reward)
+        self._rewards.append((new_root.reward, new_root.terminal))
+        self.score += new_root.state.score
+        new_root.terminal = new_root.state.over  # Play goes on after a lost life.
         self.search.take_step(new_root, self._config.cache_subtree)
 
     def _note_plan(self) -> Row:

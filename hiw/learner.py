@@ -11,7 +11,7 @@ from common.envs.observations import ObservationSpec
 from common.errors import RunError
 from common.nets.evaluator import Weights
 from common.nets.export import Exporter
-from common.nets.optimizers import rmsprop
+from common.nets.optimizers import Adam, rmsprop
 from common.nets.update import UpdatePipeline
 from common.randomness import stream
 from common.replay import Replay
@@ -30,7 +30,7 @@ class Learner:
         self.replay = Replay(config.replay_capacity, spec, columns)
         self.model = build_network(config, spec, num_actions)
         self._trainable = [variable.value for variable in self.model.trainable_variables]
-        self._optimizer = rmsprop(
+        self._optimizer = Adam(self._trainable, config.learning_rate) if config.optimizer == "adam" else rmsprop(
             self._trainable, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon
         )
         self._variables = [v.value for v in self.model.variables] + self._optimizer.variables
@@ -44,6 +44,8 @@ class Learner:
 
     def add_episode(self, frames: np.ndarray, targets: np.ndarray, returns: np.ndarray) -> None:
         self._updates.settle()
+        if self._config.log_value:
+            returns = np.sign(returns) * np.log1p(np.abs(returns))
         self.replay.add_episode(list(frames), target=targets, returns=returns)
         support = self._support
         if support is None or self._warned:

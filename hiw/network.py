@@ -20,11 +20,13 @@ def build_network(config: Config, spec: ObservationSpec, num_actions: int) -> ke
     units = config.model_dense_units
     # For vectors, a dense layer takes the place of the convolutions.
     convs, dense = (CONVS, [units]) if spec.is_image else ((), [units, units])
-    outputs = {"hidden": torso(observation, convs, dense, norm, rng)}
+    scaled = config.scale_pixels and spec.dtype == "uint8"
+    x = keras.layers.Rescaling(1 / 255)(observation) if scaled else observation
+    outputs = {"hidden": torso(x, convs, dense, norm, rng)}
     heads = {"policy": num_actions}
     if config.compute_value:
         heads["value"] = config.support.size if config.support else 1
     for name, size in heads.items():
-        head = keras.layers.Dense(size, kernel_initializer=glorot(rng), name=name)
+        head = keras.layers.Dense(size, kernel_initializer="zeros" if config.zero_heads else glorot(rng), name=name)
         outputs[name] = head(outputs["hidden"])
     return keras.Model(observation, outputs)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,10 @@ from hiw.planning.tree import Node
 class GameState(NamedTuple):
     snapshot: Snapshot
     frames: tuple[np.ndarray, ...]  # The observation, oldest first; shared with the parent.
+    score: float  # The game's own reward for the step that led here.
+    over: bool  # The paper treats the step cap as an end of the game.
+    lives: int
+    screen: Any  # Atari's colour screen, kept only for videos.
 
 
 class World:
@@ -44,20 +48,21 @@ class World:
                 config.downsampling_pix_values,
             )
         self._uniform = [1 / self.num_actions] * self.num_actions
+        self._filmed = game.env if config.render and game.is_atari else None
         self._warned = False
 
     def reset(self, seed: int, guided: bool) -> Node:
         """Starts an episode. Unless it is `guided`, its nodes have a uniform policy."""
         self._seed, self._guided = seed, guided
         outcome = self._real.reset(seed)
-        return self._make_node(outcome, self._simulator.capture(self._real), ())
+        return self._make_node(outcome, self._simulator.capture(self._real), None)
 
     def actions(self, node: Node) -> Sequence[int]:
         return range(self.num_actions)
 
     def successor(self, node: Node, action: int, index: int) -> Node:
         outcome, snapshot = self._simulator.step(node.state.snapshot, action, (self._seed, index))
-        return self._make_node(outcome, snapshot, node.state.frames)
+        return self._make_node(outcome, snapshot, node.state)
 
     def execute(self, root: Node, action: int) -> Node:
         """Plays an action for real. Returns the root's child, unless the game did otherwise."""
@@ -65,7 +70,7 @@ class World:
         if self._is_deterministic:
             return child
         outcome = self._real.step(action)
-        if (outcome.reward, _ends(outcome)) == (child.reward, child.terminal) and np.array_equal(
+        if (outcome.reward, _ends(outcome)) == (child.state.score, child.state.over) and np.array_equal(
             outcome.frame, child.state.frames[-1]
         ):
             return child
@@ -75,14 +80,20 @@ class World:
                 f"{self._config.env} is stochastic, and width-based search plans as if it were "
                 "not; the tree is dropped whenever the game does not follow it"
             )
-        return self._make_node(outcome, self._simulator.capture(self._real), root.state.frames)
+        return self._make_node(outcome, self._simulator.capture(self._real), root.state)
 
     def _make_node(
-        self, outcome: Outcome, snapshot: Snapshot, earlier: tuple[np.ndarray, ...]
+        self, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None
     ) -> Node:
-        frames = (*earlier[1:], outcome.frame) if earlier else (outcome.frame,) * self._history
-        node = Node(GameState(snapshot, frames), outcome.reward, _ends(outcome))
-        if node.terminal:  # Nothing reads its features, policy or value.
+        frames = (*earlier.frames[1:], outcome.frame) if earlier else (outcome.frame,) * self._history
+        screen = self._filmed.render() if self._filmed else None
+        lives = outcome.info.get("lives", 0)
+        state = GameState(snapshot, frames, outcome.reward, _ends(outcome), lives, screen)
+        node = Node(state, state.score, state.over)
+        if earlier and lives < earlier.lives and self._config.life_loss_penalty is not None:
+            node.reward -= self._config.life_loss_penalty
+            node.terminal = True
+        if state.over:  # Nothing reads its features, policy or value.
             return node
         outputs = self.network(frames)
         node.policy = softmax(outputs["policy"], 1.0).tolist() if self._guided else self._uniform
@@ -90,6 +101,8 @@ class World:
             node.value = expectation(outputs["value"], self._support.points)
         elif self._config.compute_value:
             node.value = outputs["value"].item()
+        if self._config.log_value:
+            node.value = math.copysign(math.expm1(min(abs(node.value), 700.0)), node.value)
         if not math.isfinite(node.value + node.policy[0]):
             raise RunError("the network's output is NaN or infinite")
         basic = self._config.features == "BASIC"
@@ -100,5 +113,4 @@ class World:
 
 
 def _ends(outcome: Outcome) -> bool:
-    """The paper treats the step cap as an end of the game."""
     return outcome.terminated or outcome.truncated

@@ -29,7 +29,7 @@ class AtariOptions:
 class AtariEnv(gym.Env):
     """A deterministic Atari game. `info` holds "lives" and the full-size grey "screen"."""
 
-    metadata = {"render_modes": [], "deterministic": True}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array"], "deterministic": True}  # noqa: RUF012
 
     def __init__(
         self,
@@ -73,6 +73,9 @@ class AtariEnv(gym.Env):
             self._opening = (*self._opening, action) if frames < _UNSETTLED_FRAMES else None
         frame, info = self._observe()
         return frame, reward, self._ale.game_over(False), self._ale.game_truncated(), info
+
+    def render(self) -> Any:
+        return self._ale.getScreenRGB()
 
     def snapshot(self) -> ale_py.ALEState | tuple[int, ...]:
         return self._ale.cloneState() if self._opening is None else self._opening

@@ -1,0 +1,39 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGES = ["common", "hiw"]
+
+setup(
+    name="reference-rl",
+    version="0.1.0",
+    description="Faithful, fast and resumable Keras implementations of five RL papers",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
+    install_requires=[
+        "absl-py",
+        "ale-py>=0.12",
+        "filelock>=3.14",
+        "gymnasium>=1.4",
+        "h5py",
+        "imageio-ffmpeg",
+        "keras>=3.16",  # Batch Renorm.
+        "llvmlite",
+        "numba",
+        "numpy>=2",
+        "opencv-python-headless",
+        "pddl>=0.4",
+        "psutil",
+        "tensorboard",
+        "tensorflow>=2.22",
+        "tqdm",
+    ],
+    extras_require={
+        "ray": ["ray"],
+        "dev": ["hypothesis", "mypy", "pytest", "ruff", "types-psutil", "types-tqdm", "wheel"],
+    },
+    # On macOS and Windows, the default build/ would collide with Bazel's BUILD.
+    options={"build": {"build_base": ".build"}},
+)
