@@ -50,16 +50,25 @@ class Config(RunConfig):
         100_000, "Save this often, besides every five minutes.", at_least=1, may_change=True
     )
     workers: int = option(
-        1, "Actors, each in its own process; 1 is the paper's sequential algorithm.", at_least=1, at_most=1024
+        1,
+        "Actors, each in its own process; 1 is the paper's sequential algorithm.",
+        at_least=1,
+        at_most=1024,
     )
     ray_address: str | None = option(
         None, "HOST:PORT of a running Ray cluster to put the actors on.", may_change=True
     )
     render: bool = option(
-        False, "Film each episode of the first actor, with its tiles and look-ahead.", may_change=True
+        False,
+        "Film each episode of the first actor, with its tiles and look-ahead.",
+        may_change=True,
     )
     render_fps: float | None = option(
-        None, "Steps a second in those videos; None is 8.", at_least=0.1, at_most=240, may_change=True
+        None,
+        "Steps a second in those videos; None is 8.",
+        at_least=0.1,
+        at_most=240,
+        may_change=True,
     )
     debug: bool = option(False, "Log reward_found and actions_explored too.")
 
@@ -90,7 +99,9 @@ class Config(RunConfig):
     guide_plan_network_policy: bool = option(True, "Rollouts follow the policy, not a uniform one.")
 
     # Backup, target and executed action.
-    discount_factor: float = option(0.99, "Discount, in the tree and in returns.", at_least=0, at_most=1)
+    discount_factor: float = option(
+        0.99, "Discount, in the tree and in returns.", at_least=0, at_most=1
+    )
     use_value: bool = option(True, "Use the value estimate in the backup.")
     use_value_at_init: bool = option(False, "Use it during warm-up too.")
     use_value_all_nodes: bool = option(True, "Use it at inner nodes too, and not just at leaves.")
@@ -141,7 +152,9 @@ class Config(RunConfig):
         True, "With use_value_all_nodes, use the value even where every action has been tried."
     )
     life_loss_penalty: float | None = option(
-        None, "A lost life ends a branch of the search, at this cost; None ignores lives.", at_least=0
+        None,
+        "A lost life ends a branch of the search, at this cost; None ignores lives.",
+        at_least=0,
     )
 
     # Evaluation, without search.

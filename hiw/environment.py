@@ -51,7 +51,11 @@ def check_game(config: Config) -> Game:
 
 
 def _check_width(flag: str, width: int | None, features: int) -> None:
-    if width is not None and width <= features and math.comb(features, width - 1) > MAX_TUPLE_PREFIXES:
+    if (
+        width is not None
+        and width <= features
+        and math.comb(features, width - 1) > MAX_TUPLE_PREFIXES
+    ):
         raise UsageError(
             f"--{flag}={width} over {features} features makes too many tuples for each node; "
             "use a smaller width, or None"
@@ -88,6 +92,8 @@ def _describe_cap(config: Config, game: Game) -> str:
     cap = f"end at a {game.step_limit}-step cap (--max_episode_steps)"
     if game.is_atari and game.step_limit == Config.max_episode_steps:
         seconds = game.step_limit * config.atari_frameskip / 60
-        return f"{cap}, {seconds:.0f} s of play; --preset=atari plays whole games, as the paper does"
+        return (
+            f"{cap}, {seconds:.0f} s of play; --preset=atari plays whole games, as the paper does"
+        )
     own = game.env.spec and gym.registry[game.env.spec.id].max_episode_steps
     return f"{cap}, in place of the game's own {own}" if own and own != game.step_limit else cap

@@ -183,7 +183,9 @@ def _make_search(config: Config, tree: Tree, streams: Streams) -> Search:
         ensure_same_init=config.RIW_ensure_same_init,
         count_temperature=config.countbasedRIW_temp,
     )
-    make_low = functools.partial(PLANNERS[config.low_level_planner], options(config.low_level_width))
+    make_low = functools.partial(
+        PLANNERS[config.low_level_planner], options(config.low_level_width)
+    )
     high = None
     if config.hierarchical:
         high_options = options(config.high_level_width)

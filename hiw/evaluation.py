@@ -32,7 +32,9 @@ def _play(
 ) -> tuple[float, int, bool]:
     outcome = game.reset(draw_seed(rng))
     frames, total = (outcome.frame,) * game.spec.history, 0.0
-    while not (outcome.terminated or outcome.truncated or game.elapsed == (game.step_limit or MAX_STEPS)):
+    while not (
+        outcome.terminated or outcome.truncated or game.elapsed == (game.step_limit or MAX_STEPS)
+    ):
         policy = softmax(network(frames)["policy"], temperature)
         outcome = game.step(draw_weighted(policy.tolist(), rng))
         frames = (*frames[1:], outcome.frame)

@@ -30,15 +30,23 @@ class Learner:
         self.replay = Replay(config.replay_capacity, spec, columns)
         self.model = build_network(config, spec, num_actions)
         self._trainable = [variable.value for variable in self.model.trainable_variables]
-        self._optimizer = Adam(self._trainable, config.learning_rate) if config.optimizer == "adam" else rmsprop(
-            self._trainable, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon
+        self._optimizer = (
+            Adam(self._trainable, config.learning_rate)
+            if config.optimizer == "adam"
+            else rmsprop(
+                self._trainable, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon
+            )
         )
         self._variables = [v.value for v in self.model.variables] + self._optimizer.variables
         self._exporter = Exporter(self.model)
         self.layout = self._exporter.layout
         self.weights = self._export()  # What actors plan with.
         self._updates = UpdatePipeline(
-            self._gradient_step, self._draw_batch, self._batch_spec(spec, columns), self._variables, lead
+            self._gradient_step,
+            self._draw_batch,
+            self._batch_spec(spec, columns),
+            self._variables,
+            lead,
         )
         self._warned = False
 

@@ -27,6 +27,8 @@ def build_network(config: Config, spec: ObservationSpec, num_actions: int) -> ke
     if config.compute_value:
         heads["value"] = config.support.size if config.support else 1
     for name, size in heads.items():
-        head = keras.layers.Dense(size, kernel_initializer="zeros" if config.zero_heads else glorot(rng), name=name)
+        head = keras.layers.Dense(
+            size, kernel_initializer="zeros" if config.zero_heads else glorot(rng), name=name
+        )
         outputs[name] = head(outputs["hidden"])
     return keras.Model(observation, outputs)

@@ -91,5 +91,7 @@ def _panel(image: np.ndarray, caption: str, size: tuple[int, int]) -> np.ndarray
     panel = cv2.copyMakeBorder(
         panel, _CAPTION_HEIGHT, _GAP, _GAP, _GAP, cv2.BORDER_CONSTANT, value=(40, 40, 40)
     )
-    cv2.putText(panel, caption, (8, 19), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
+    cv2.putText(
+        panel, caption, (8, 19), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA
+    )
     return panel

@@ -70,9 +70,10 @@ class World:
         if self._is_deterministic:
             return child
         outcome = self._real.step(action)
-        if (outcome.reward, _ends(outcome)) == (child.state.score, child.state.over) and np.array_equal(
-            outcome.frame, child.state.frames[-1]
-        ):
+        if (outcome.reward, _ends(outcome)) == (
+            child.state.score,
+            child.state.over,
+        ) and np.array_equal(outcome.frame, child.state.frames[-1]):
             return child
         if not self._warned:
             self._warned = True
@@ -82,10 +83,10 @@ class World:
             )
         return self._make_node(outcome, self._simulator.capture(self._real), root.state)
 
-    def _make_node(
-        self, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None
-    ) -> Node:
-        frames = (*earlier.frames[1:], outcome.frame) if earlier else (outcome.frame,) * self._history
+    def _make_node(self, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None) -> Node:
+        frames = (
+            (*earlier.frames[1:], outcome.frame) if earlier else (outcome.frame,) * self._history
+        )
         screen = self._filmed.render() if self._filmed else None
         lives = outcome.info.get("lives", 0)
         state = GameState(snapshot, frames, outcome.reward, _ends(outcome), lives, screen)

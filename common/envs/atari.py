@@ -13,7 +13,8 @@ from ale_py import roms
 from common.errors import UsageError
 
 ENTRY_POINT = "ale_py.env:AtariEnv"
-# In some games the emulator does not restore a state cloned in the first frames after a reset.
+# In some games a reset ends within a frame, which a clone leaves out. Until the picture has
+# settled, a state can be neither cloned nor restored over.
 _UNSETTLED_FRAMES = 4
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
@@ -86,8 +87,9 @@ class AtariEnv(gym.Env):
             for action in snapshot:
                 self.step(action)
         else:
+            while self._opening is not None:
+                self.step(0)
             self._ale.restoreState(snapshot)
-            self._opening = None
 
     def _observe(self) -> tuple[np.ndarray, dict[str, Any]]:
         screen = self._ale.getScreenGrayscale()

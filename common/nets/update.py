@@ -40,7 +40,12 @@ class UpdatePipeline:
           lead: 0 overlaps only the update that is due.
         """
         self.taken = 0
-        self._step, self._draw_batch, self._variables, self._lead = step, draw_batch, variables, lead
+        self._step, self._draw_batch, self._variables, self._lead = (
+            step,
+            draw_batch,
+            variables,
+            lead,
+        )
         self._thread = futures.ThreadPoolExecutor(1, "learner")
         self._started: collections.deque[futures.Future] = collections.deque()
         self._settled: Sequence[tf.Tensor] = ()  # The variables after the last update taken.

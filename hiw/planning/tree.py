@@ -110,6 +110,7 @@ class Tree:
         """All but what the domain can generate again: states, rewards and high-level atoms."""
         return {
             "created": self.created,
+            "root": self.root.index,
             "edges": [(n.index, n.parent.index, n.action) for n in self.nodes if n.parent],
             "features": pack_atoms([node.features for node in self.nodes]),
             "policies": [node.policy for node in self.nodes],
@@ -118,6 +119,7 @@ class Tree:
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Grows the saved tree again, from a bare root in the saved root's state."""
+        self.root.index = state["root"]
         by_index = {self.root.index: self.root}
         for index, parent, action in state["edges"]:
             self.created = index

@@ -1,0 +1,112 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from common.distributions import expectation, softmax
+from common.envs.observations import ObservationSpec
+from common.nets.evaluator import Evaluator
+from common.nets.export import Exporter
+from common.nets.optimizers import Adam, rmsprop
+from common.nets.torsos import Conv, torso
+from common.nets.update import UpdatePipeline
+from common.support import Support
+
+
+@pytest.mark.parametrize("norm", [None, "batch", "renorm"])
+@pytest.mark.parametrize(
+    ("shape", "dtype", "history", "convs"),
+    [
+        ((84, 84, 1), np.uint8, 4, [Conv(16, 8, 4), Conv(32, 4, 2)]),
+        ((23, 31, 3), np.float32, 2, [Conv(48, 3, 2)]),
+        ((7,), np.float32, 1, []),
+    ],
+)
+def test_the_evaluator_equals_keras(shape, dtype, history, convs, norm):
+    spec, rng = ObservationSpec(shape, np.dtype(dtype), history), np.random.default_rng(0)
+    inputs = keras.Input(spec.shape)
+    hidden = torso(keras.layers.Rescaling(0.01)(inputs), convs, [37], norm, rng)
+    model = keras.Model(inputs, {"hidden": hidden, "head": keras.layers.Dense(3)(hidden)})
+    for weight in model.weights:
+        if weight.name != "kernel":
+            weight.assign(rng.uniform(0.1, 1, weight.shape))
+    exporter = Exporter(model)
+    evaluator = Evaluator(exporter.layout, spec)
+    evaluator.load([np.asarray(w) for w in exporter.weights()])
+    frames = tuple(rng.integers(256, size=shape).astype(dtype) for _ in range(history))
+    expected = model(np.concatenate(frames, axis=-1)[None].astype(np.float32))
+    for name, output in evaluator(frames).items():
+        np.testing.assert_allclose(output, expected[name][0], rtol=1e-4, atol=1e-4)
+
+
+def test_a_layer_that_the_evaluator_lacks_is_refused():
+    inputs = keras.Input((3,))
+    with pytest.raises(NotImplementedError, match="odd"):
+        Exporter(keras.Model(inputs, {"y": keras.layers.Dense(2, "tanh", name="odd")(inputs)}))
+
+
+def test_rmsprop_has_epsilon_outside_the_root():
+    weight = tf.Variable([0.0])
+    optimizer = rmsprop([weight], rate=0.0007, decay=0.99, epsilon=0.1)
+    optimizer.apply([tf.ones(1)])
+    assert weight.numpy() == pytest.approx(-0.0007 / (0.1 + 0.1))
+    optimizer.apply([-2 * tf.ones(1)])
+    second = 0.0014 / (np.sqrt(0.99 * 0.01 + 0.01 * 4) + 0.1)
+    assert weight.numpy() == pytest.approx(-0.0035 + second, rel=1e-5)
+
+
+def test_adam_follows_its_papers_algorithm():
+    weight, expected, mean, square = tf.Variable([0.0]), 0, 0, 0
+    apply = tf.function(Adam([weight], rate=0.1, epsilon=0.5).apply)
+    for t, gradient in enumerate([1.0, -3.0, 0.5], start=1):
+        apply([tf.constant([gradient])])
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        expected -= 0.1 * mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 0.5)
+        assert weight.numpy() == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("lead", [0, 1, 4])
+def test_updates_made_ahead_leave_no_trace(lead):
+    total, data, expected = tf.Variable(0.0), [1.0], 0.0
+
+    def step(batch):
+        total.assign(total / 2 + batch["x"])
+        return {"total": total.read_value()}, []
+
+    def draw(update):
+        return {"x": np.float32(data[0] + update)}
+
+    updates = UpdatePipeline(step, draw, {"x": tf.TensorSpec(())}, [total], lead)
+    for update in range(12):
+        updates.start()
+        expected = expected / 2 + data[0] + update
+        assert updates.take()[0]["total"] == pytest.approx(expected)
+        if update % 5 == 2:
+            updates.settle()
+            assert total.numpy() == pytest.approx(expected)
+            data[0] += 100
+    updates.close()
+
+
+SUPPORT = Support(-300, 300, 301)
+
+
+@pytest.mark.parametrize(
+    ("value", "shares"),
+    [(1, {150: 0.5, 151: 0.5}), (0.5, {150: 0.75, 151: 0.25}), (300, {300: 1}), (1e9, {300: 1})],
+)
+def test_support_encoding(value, shares):
+    assert {i: p for i, p in enumerate(SUPPORT.encode(value)) if p} == shares
+
+
+@given(st.floats(-1000, 1000))
+def test_decoding_an_encoded_value_gives_it_back_clipped(value):
+    logits = np.log(SUPPORT.encode(value) + 1e-30)
+    assert expectation(logits, SUPPORT.points) == pytest.approx(np.clip(value, -300, 300), abs=1e-3)
+
+
+def test_softmax_survives_extremes():
+    assert softmax(np.array([800.0, 200.0, -np.inf]), 0.005).tolist() == [1, 0, 0]
+    assert softmax(np.array([1.0, 1.0, 0.0]), 0.0).tolist() == [0.5, 0.5, 0]
