@@ -32,7 +32,15 @@ setup(
     ],
     extras_require={
         "ray": ["ray"],
-        "dev": ["hypothesis", "mypy", "pytest", "ruff", "types-psutil", "types-tqdm", "wheel"],
+        "dev": [
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "ruff",
+            "setuptools>=70.1",
+            "types-psutil",
+            "types-tqdm",
+        ],
     },
     # On macOS and Windows, the default build/ would collide with Bazel's BUILD.
     options={"build": {"build_base": ".build"}},

@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from absl import app, flags
 
@@ -47,7 +47,8 @@ def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagVa
         values(["program", *_normalise(args, values, flagfiles=[])])
     except flags.Error as error:
         raise UsageError(str(error)) from None
-    return config_class(**{name: values[name].value for name in settings if values[name].present})
+    given: dict[str, Any] = {name: values[name].value for name in settings if values[name].present}
+    return config_class(**given)
 
 
 class _Verbatim(flags.ArgumentParser):
@@ -63,7 +64,7 @@ def _make_flag(setting: Setting) -> flags.Flag:
         _Verbatim(),
         flags.ArgumentSerializer(),
         setting.name,
-        str(setting.default),
+        setting.default_text,
         choices + setting.help,
         boolean=setting.kind is bool,
     )

@@ -54,13 +54,29 @@ class Setting:
     bounds: Mapping[str, float]
 
     @property
+    def item(self) -> "Setting | None":
+        """For a tuple, the setting that each of its items is."""
+        if typing.get_origin(self.kind) is not tuple:
+            return None
+        return dataclasses.replace(self, kind=typing.get_args(self.kind)[0], optional=False)
+
+    @property
     def choices(self) -> tuple[str, ...]:
-        return typing.get_args(self.kind) if typing.get_origin(self.kind) is Literal else ()
+        kind = (self.item or self).kind
+        return typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
+
+    @property
+    def default_text(self) -> str:
+        """The default, as it would be typed."""
+        return ",".join(map(str, self.default)) if self.item else str(self.default)
 
     def parse(self, given: Any) -> Any:
         """Turns a Python value, or the text of a flag, into a checked value of this setting."""
         if self.optional and str(given).strip().lower() == "none":
             return None
+        if self.item is not None:
+            items = given if isinstance(given, list | tuple) and given else str(given).split(",")
+            return tuple(map(self.item.parse, items))
         try:
             value = self._convert(given)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):

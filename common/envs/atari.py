@@ -73,7 +73,8 @@ class AtariEnv(gym.Env):
             frames = (len(self._opening) + 1) * self._options.frame_skip
             self._opening = (*self._opening, action) if frames < _UNSETTLED_FRAMES else None
         frame, info = self._observe()
-        return frame, reward, self._ale.game_over(False), self._ale.game_truncated(), info
+        over = self._ale.game_over(with_truncation=False)
+        return frame, reward, over, self._ale.game_truncated(), info
 
     def render(self) -> Any:
         return self._ale.getScreenRGB()

@@ -1,4 +1,4 @@
-"""The compiled arithmetic of the evaluator, on flat float32 arrays and [inputs, outputs] kernels."""
+"""The evaluator's arithmetic, on flat float32 arrays and [inputs, outputs] kernels."""
 
 import numba
 import numpy as np

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import errno
 import importlib.metadata
 import json
 import os
@@ -9,7 +10,7 @@ import platform
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,8 @@ from common.run import checkpoint, console
 FORMAT_VERSION = 1
 CHECKPOINTS_KEPT = 2
 _LIBRARIES = ("tensorflow", "keras", "numpy", "gymnasium", "ale-py", "h5py")
-_RUN_FILES = ("metrics.jsonl", "model.weights.h5", "checkpoints")
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
+_TRAINING_OUTPUTS = ("metrics.jsonl", "model.weights.h5", "checkpoints")
 
 
 @contextlib.contextmanager
@@ -47,6 +49,19 @@ def claim(program: str, config: BaseConfig) -> Iterator[Path]:
         lock.release()
 
 
+@contextlib.contextmanager
+def disk_faults_reported(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _DISK_FAULTS:
+            raise
+        raise RunError(
+            f"cannot write to {folder}: {os.strerror(error.errno)}; "
+            "mend that, then run the same command again"
+        ) from error
+
+
 def _new_name(program: str, config: BaseConfig) -> Path:
     parts = [program.removesuffix(".main"), getattr(config, "env", ""), f"s{config.seed}"]
     label = re.sub(r"[^\w-]+", "-", "_".join(filter(None, parts)), flags=re.ASCII)[:100]
@@ -56,7 +71,14 @@ def _new_name(program: str, config: BaseConfig) -> Path:
 class RunFolder:
     """A claimed folder that holds a new run, or an earlier one with the same settings."""
 
-    def __init__(self, path: Path, program: str, config: BaseConfig, threads: int) -> None:
+    def __init__(
+        self,
+        path: Path,
+        program: str,
+        config: BaseConfig,
+        threads: int,
+        outputs: Sequence[str] = _TRAINING_OUTPUTS,
+    ) -> None:
         self.path = path
         self._config_file = path / "config.json"
         self._checkpoints = path / "checkpoints"
@@ -73,7 +95,7 @@ class RunFolder:
         del self._record["run_dir"]  # The folder may move.
         if self._config_file.exists():
             self._record["threads"] = self._check_earlier_run(config)["threads"]
-        elif in_the_way := [name for name in _RUN_FILES if (path / name).exists()]:
+        elif in_the_way := [name for name in outputs if (path / name).exists()]:
             raise UsageError(
                 f"{path} holds {in_the_way[0]} but no config.json; choose another --run_dir"
             )
@@ -141,7 +163,8 @@ class RunFolder:
             for name, setting in settings_of(type(config)).items()
             # A setting newer than the run has the default, which is the old behaviour.
             if not setting.may_change
-            and (was := earlier.get(name, setting.default)) != self._record[name]
+            and json.dumps(was := earlier.get(name, setting.default), sort_keys=True)
+            != json.dumps(self._record[name], sort_keys=True)
         ]
         if changes:
             raise UsageError(

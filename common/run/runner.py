@@ -2,8 +2,6 @@
 
 import contextlib
 import dataclasses
-import errno
-import os
 import shlex
 import signal
 import threading
@@ -15,11 +13,10 @@ from typing import Protocol
 from common.errors import Interrupted, RunError
 from common.run import console
 from common.run.checkpoint import State
-from common.run.folder import RunFolder
+from common.run.folder import RunFolder, disk_faults_reported
 from common.run.metrics import MetricsLog, Row, require_finite
 
 SAVE_EVERY_SECONDS = 300.0
-_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
 
 
 class Agent(Protocol):
@@ -55,18 +52,10 @@ class Schedule:
 
 def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool) -> None:
     """Runs `agent` to its end, from the folder's last checkpoint if there is one."""
-    try:
-        with _deferred_signals() as signals:
-            run = _Run(agent, folder, tensorboard)
-            with contextlib.closing(run.log):
-                run.loop(schedule, signals)
-    except OSError as error:
-        if error.errno not in _DISK_FAULTS:
-            raise
-        raise RunError(
-            f"cannot write to {folder.path}: {os.strerror(error.errno)}; "
-            "mend that, then run the same command to resume"
-        ) from error
+    with disk_faults_reported(folder.path), _deferred_signals() as signals:
+        run = _Run(agent, folder, tensorboard)
+        with contextlib.closing(run.log):
+            run.loop(schedule, signals)
     if not agent.finished:
         raise Interrupted(
             f"Stopped and saved at {agent.steps:,} {schedule.unit}. "

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from common.randomness import draw_index, draw_weighted
+from hiw.planning.atoms import pack_atoms, unpack_atoms
 from hiw.planning.novelty import DepthTable
 from hiw.planning.planner import AnyNode, Novelty, Planner, PlannerOptions, Space
-from hiw.planning.atoms import pack_atoms, unpack_atoms
 
 
 class OpenNodes:
@@ -94,7 +94,8 @@ class CountBasedRolloutIW(Planner):
                 return None
             if not self._novelty.admit(space, child):
                 return child if space.is_exit(child) else None
-            self._open(space, node := child)
+            self._open(space, child)
+            node = child
         return None
 
     def _open(self, space: Space, node: AnyNode) -> None:

@@ -126,5 +126,5 @@ class Tree:
             by_index[index] = self.expand(by_index[parent], action)
         self.created = state["created"]
         saved = unpack_atoms(state["features"]), state["policies"], state["values"]
-        for node, *judgement in zip(self.nodes, *saved, strict=True):
-            node.features, node.policy, node.value = judgement
+        for node, features, policy, value in zip(self.nodes, *saved, strict=True):
+            node.features, node.policy, node.value = features, policy, value

@@ -21,6 +21,7 @@ class Config(RunConfig):
     max_steps: int | None = option(5, "", at_least=1)
     rate: float = option(0.5, "", below=1)
     learn: bool = option(True, "")
+    sizes: tuple[int, ...] = option((1,), "", at_least=1)
 
 
 def parse(*args):
@@ -36,6 +37,7 @@ def parse(*args):
         ("--no-learn", {"learn": False}),
         ("--max-steps 1e6", {"max_steps": 10**6}),
         ("--max_steps None", {"max_steps": None}),
+        ("--sizes=2,1e1", {"sizes": (2, 10)}),
         ("--rate -2", {"rate": -2.0}),
         ("--seed=18446744073709551615", {"seed": 2**64 - 1}),
         ('--env_kwargs={"a-b":[1]}', {"env_kwargs": {"a-b": [1]}}),
@@ -59,6 +61,7 @@ def test_a_preset_applies_in_python_too():
         ("--max_steps=0", "--max_steps must be at least 1"),
         ("--max_steps=2.5", "--max_steps must be a whole number or None"),
         ("--max_steps", "--max_steps needs a value"),
+        ("--sizes=2,0", "--sizes must be at least 1"),
         ("--learn=maybe", "--learn must be True or False"),
         ("--preset=huge", "one of small, big"),
         ("--env_kwargs=[1]", "JSON object"),
@@ -101,7 +104,7 @@ def test_a_flag_file_that_includes_itself_is_refused(tmp_path):
         parse(f"--flagfile={path}")
 
 
-@pytest.mark.parametrize("program", ["hiw.main"])
+@pytest.mark.parametrize("program", ["hiw.main", "hiw.classical"])
 def test_help_lists_the_flags_without_loading_heavy_libraries(program):
     args = [sys.executable, "-X", "importtime", "-m", program, "--help"]
     result = subprocess.run(args, cwd=ROOT, capture_output=True, text=True)

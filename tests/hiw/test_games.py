@@ -124,3 +124,38 @@ def test_inactive_units_are_atoms_too():
     hidden = np.array([0.0, 2.5, 0.0], np.float32)
     assert atoms_in(dynamic_atoms(hidden)) == [0, 2, 3 + 1]
     assert atoms_in(to_atoms(np.array([[255, 0]], np.uint8))) == [1, 255 * 2]
+
+
+def test_six_moves_build_the_first_competition_tower():
+    env = gym.make("PDDL_Blocks_4_0-v0")
+    env.reset()
+    assert [env.step(a)[1:3] for a in (1, 0, 2, 0, 3, 0)] == [(0, False)] * 5 + [(1, True)]
+    assert explore("PDDL_Blocks_4_0-v0")[1] == 6
+
+
+def test_blocks_has_the_states_that_counting_gives():
+    # 73 ways to stack four blocks, 13 for three with one in the hand; less the goal.
+    assert len(explore("PDDL_Blocks_4_1-v0")[0]) == 73 + 4 * 13 - 1
+
+
+def test_blocks_are_drawn_in_their_bottom_blocks_column():
+    env = gym.make("PDDL_Blocks8_4_2-v0")  # a | bc | d
+    env.reset()
+    assert env.step(7)[1] == 0  # A padding action does nothing.
+    cells = env.step(0)[4]["basic_features"]
+    assert cells.shape == (9, 9) and cells[0, 8] == 1
+    assert cells[-2:, :4].tolist() == [[0, 3, 0, 0], [0, 2, 0, 4]]
+    assert (env.step(2)[4]["basic_features"] == cells).all()  # a cannot go on c's empty column.
+
+
+def test_a_random_goal_is_drawn_at_each_reset():
+    env = gym.make("PDDL_Blocks_RandomColumn3-v0").unwrapped
+    assert len({env.reset(seed=seed) and env.snapshot().goal for seed in range(60)}) == 6
+
+
+def test_every_registered_game_starts():
+    ids = [name for name in gym.registry if name.startswith(("GE_", "PDDL_"))]
+    assert {"PDDL_Blocks8_8_2-v0", "PDDL_Blocks_FixedColumn10_9-v0", "GE_MKDXL1000-v0"} < set(ids)
+    for name in ids:
+        game = make_game(Config(env=name))
+        assert game.reset(0).frame.shape == game.step(game.num_actions - 1).frame.shape

@@ -195,14 +195,16 @@ def test_a_resumed_bfs_expands_each_vector_once(seed, budget):
 
 
 def test_ignoring_cached_nodes_reopens_a_finished_search():
-    def size_after_two_plans(**options):
+    def unexpanded_cached_nodes(**options):
         search = make_search(GridDomain("GE_PathKeyDoor-v0"), "IW", **options)
         search.plan()
+        search.take_step(search.tree.root.children[1], keep_subtree=True)
+        cached = list(search.tree.nodes)
         search.plan()
-        return len(search.tree.nodes)
+        return [node for node in cached if not node.children]
 
-    assert size_after_two_plans() == 19
-    assert size_after_two_plans(ignore_cached_nodes=True) >= 19 + 2 * 10  # Ten leaves reopen.
+    assert unexpanded_cached_nodes()
+    assert not unexpanded_cached_nodes(ignore_cached_nodes=True)
 
 
 @pytest.mark.parametrize(("counts", "share"), [((0, 1), 1.0), ((99, 199), 0.7311), ((5, 5), 0.5)])

@@ -1,0 +1,1 @@
+"""Classical planning tasks: typed STRIPS, read from PDDL and grounded."""

@@ -1,0 +1,93 @@
+"""BUILD, the direction of imports, the wheel and the docs, held against the real files."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from common.config import settings_of
+from hiw.config import Config
+from tests.runs import ROOT, rows
+
+PACKAGES = {path.parent.name for path in ROOT.glob("*/__init__.py")}
+PAPERS = PACKAGES - {"common", "benchmarks", "tests"}
+
+
+def imported_packages(path):
+    names = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names.add(node.module)
+    return {name.split(".")[0] for name in names} & PACKAGES
+
+
+@pytest.fixture(scope="module")
+def targets():
+    found = {}
+
+    def rule(kind):
+        return lambda name, **fields: found.update({name: {"kind": kind, "deps": [], **fields}})
+
+    def glob(patterns):
+        return [str(path.relative_to(ROOT)) for p in patterns for path in ROOT.glob(p)]
+
+    ignored = dict.fromkeys(("load", "package"), lambda *args, **fields: None)
+    rules = {kind: rule(kind) for kind in ("py_library", "py_binary", "py_test")}
+    exec((ROOT / "BUILD").read_text(), {"glob": glob, **ignored, **rules})
+    return found
+
+
+@pytest.mark.parametrize("package", sorted(PACKAGES))
+def test_build_lists_each_packages_files_and_imports(targets, package):
+    files = set((ROOT / package).rglob("*.py"))
+    assert {ROOT / name for name in targets[package]["srcs"]} == files
+    imported = set().union(*map(imported_packages, files)) - {package}
+    assert set(targets[package]["deps"]) == {f":{name}" for name in imported}
+    if package in PAPERS | {"common"}:
+        assert imported <= {"common"}
+
+
+def test_build_has_a_binary_for_each_program(targets):
+    programs = {
+        str(path.relative_to(ROOT))
+        for package in PAPERS | {"common"}
+        for path in (ROOT / package).rglob("*.py")
+        if '__name__ == "__main__"' in path.read_text()
+    }
+    assert {t["main"] for t in targets.values() if t["kind"] == "py_binary"} == programs
+
+
+def test_the_main_job_runs_from_a_wheel_outside_the_checkout(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "*.egg-info"))
+    build = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", source]
+    subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
+    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
+    assert {path.name for path in site.iterdir() if not path.suffix} == PAPERS | {"common"}
+    assert sorted(p.relative_to(site) for p in site.rglob("*.py")) == sorted(
+        p.relative_to(ROOT) for name in PAPERS | {"common"} for p in (ROOT / name).rglob("*.py")
+    )
+    job = "-m hiw.main --env=BreakoutNoFrameskip-v4 --max_interactions=1"
+    result = subprocess.run(
+        [sys.executable, *job.split()], cwd=site, capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert rows(next((site / "runs").iterdir()), "episode_return")
+
+
+def test_the_docs_name_only_real_flags_and_pages():
+    from hiw.classical import Config as ClassicalConfig
+
+    known = {*settings_of(Config), *settings_of(ClassicalConfig), "help", "flagfile"}
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        text = page.read_text()
+        for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+            assert (page.parent / link).exists(), (page, link)
+        for command in re.findall(r"python -m hiw\.(?:.*\\\n)*.*", text):
+            assert set(re.findall(r" --(\w+)", command)) <= known, command
