@@ -75,6 +75,7 @@ def train_inside_the_namespace(folder):
 
     head = "start --head --port=6379 --num-cpus=2 --include-dashboard=false --disable-usage-stats"
     ray = Path(sys.executable).with_name("ray")
+    subprocess.run([ray, "get-auth-token", "--generate"], check=True, capture_output=True)
     subprocess.run([ray, *head.split(), "--object-store-memory=200000000"], check=True)
     # The run moves from this machine to the cluster half way.
     for result in (

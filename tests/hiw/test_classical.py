@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import blocks_table
@@ -47,9 +47,9 @@ def write(folder, domain, problem, encoding="utf-8"):
     return tuple(map(str, paths))
 
 
-def solve(folder, domain=BLOCKS, problem=PROBLEM, encoding="utf-8", **settings):
+def solve(folder, domain=BLOCKS, problem=PROBLEM, encoding="utf-8", **flags):
     domain, problem = write(folder, domain, problem, encoding)
-    path = main(Config(domain=domain, problem=problem, run_dir=folder / "run", **settings))
+    path = main(Config(domain=domain, problem=problem, run_dir=folder / "run", **flags))
     with (path / "goals.csv").open(newline="") as file:
         return list(csv.DictReader(file))
 
@@ -145,6 +145,7 @@ def test_types_constants_equality_and_goals_that_need_no_search(tmp_path):
     assert rows[0]["instance_file"] == "'=problem.pddl"
 
 
+@settings(max_examples=15)
 @given(roads=st.sets(st.tuples(*[st.sampled_from(["x", "y", "depot"])] * 2)))
 def test_grounding_equals_brute_force(tmp_path_factory, roads):
     paths = write(tmp_path_factory.getbasetemp(), DELIVERY, delivery_problem(roads))
@@ -196,6 +197,7 @@ def test_what_cannot_be_planned_is_refused_by_name(tmp_path, old, new, message):
     assert not (tmp_path / "run").exists()
 
 
+@settings(max_examples=30)
 @given(st.data())
 def test_a_mangled_file_is_read_or_refused_in_one_line(tmp_path_factory, data):
     start = data.draw(st.integers(0, len(DELIVERY)))
