@@ -2,7 +2,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-PACKAGES = ["common", "hiw"]
+PACKAGES = ["common", "hiw", "temporl"]
 
 setup(
     name="reference-rl",
@@ -21,6 +21,7 @@ setup(
         "imageio-ffmpeg",
         "keras>=3.16",  # Batch Renorm.
         "llvmlite",
+        "matplotlib",
         "numba",
         "numpy>=2",
         "opencv-python-headless",
@@ -32,6 +33,8 @@ setup(
     ],
     extras_require={
         "ray": ["ray"],
+        "box2d": ["gymnasium[box2d]"],
+        "bench": ["sbx-rl", "stable-baselines3"],
         "dev": [
             "hypothesis",
             "mypy",

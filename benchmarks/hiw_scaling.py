@@ -8,8 +8,6 @@ The game is the largest key-door map, whose simulator is cheap enough to show th
 import time
 from typing import Any
 
-import numpy as np
-
 from common.nets.backend import start_tensorflow
 from hiw.actor import Actor
 from hiw.config import Config
@@ -26,7 +24,7 @@ def time_step(config: Config, cached: int) -> tuple[float, int, int]:
 
     game = make_game(config)
     exporter = Exporter(build_network(config, game.spec, game.num_actions))
-    weights = [np.asarray(tensor) for tensor in exporter.weights()]
+    weights = exporter.arrays()
     samples = []
     for index in range(7):
         actor = Actor(config, exporter.layout, index)

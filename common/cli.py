@@ -43,6 +43,8 @@ def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagVa
     settings = settings_of(config_class)
     for setting in settings.values():
         flags.DEFINE_flag(_make_flag(setting), values, module_name=sys.argv[0])
+        if setting.alias:
+            flags.DEFINE_alias(setting.alias, setting.name, values, module_name=sys.argv[0])
     try:
         values(["program", *_normalise(args, values, flagfiles=[])])
     except flags.Error as error:

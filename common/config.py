@@ -26,16 +26,19 @@ _BOOLEANS = {
 }
 
 
-def option(default: Any, help: str, *, may_change: bool = False, **bounds: float) -> Any:
+def option(
+    default: Any, help: str, *, may_change: bool = False, alias: str = "", **bounds: float
+) -> Any:
     """Declares a setting.
 
     Args:
       default: its value when neither a flag nor a preset gives one.
       help: what it means, with its unit.
       may_change: whether a run can be resumed under another value.
+      alias: a second name for its flag.
       bounds: any of `at_least`, `above`, `at_most` and `below`.
     """
-    metadata = {"help": help, "may_change": may_change, "bounds": bounds}
+    metadata = {"help": help, "may_change": may_change, "alias": alias, "bounds": bounds}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
@@ -51,6 +54,7 @@ class Setting:
     default: Any
     help: str
     may_change: bool
+    alias: str
     bounds: Mapping[str, float]
 
     @property
@@ -161,7 +165,8 @@ class _AppliesPreset(type):
     PRESETS: Mapping[str, Mapping[str, Any]]
 
     def __call__(cls, **given: Any) -> Any:
-        preset = settings_of(cls)["preset"].parse(given["preset"]) if "preset" in given else ""
+        has_preset = cls.PRESETS and "preset" in given
+        preset = settings_of(cls)["preset"].parse(given["preset"]) if has_preset else ""
         return super().__call__(**{**cls.PRESETS.get(preset, {}), **given})
 
 

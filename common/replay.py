@@ -1,14 +1,15 @@
-"""A FIFO ring of experience that stores each frame once and stacks frames when it is sampled."""
+"""Experience replay. Each frame is stored once, and records refer to frames."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import cv2
+import numba
 import numpy as np
 import psutil
-from numpy.typing import ArrayLike
 
-from common.envs.observations import ObservationSpec, stack_frames
+from common.envs.observations import ObservationSpec
 from common.errors import UsageError
 
 
@@ -23,55 +24,105 @@ def frame_bytes(spec: ObservationSpec, capacity: int, flag: str) -> int:
     return needed
 
 
-class Replay:
-    """The newest `capacity` items, each an observation and some float32 columns."""
+class FrameStore:
+    """Frames, numbered in order of arrival. The number of a frame names the observation it ends.
 
-    def __init__(
-        self, capacity: int, spec: ObservationSpec, columns: Mapping[str, tuple[int, ...]]
-    ) -> None:
-        self._capacity = capacity
-        self._history = spec.history
-        self._slots = capacity + spec.history - 1  # The oldest item's stack reaches further back.
-        self._frames = np.zeros((self._slots, *spec.frame_shape), spec.dtype)
-        self._time = np.zeros(self._slots, np.int64)  # Steps since the item's episode began.
-        self._columns = {
-            name: np.zeros((self._slots, *shape), np.float32) for name, shape in columns.items()
+    The place of a released frame is reused before a new one is touched, so the memory taken is
+    that of the frames in use, however much higher the bound `most` has to be.
+    """
+
+    def __init__(self, spec: ObservationSpec, most: int) -> None:
+        self._spec = spec
+        most += spec.history  # The oldest observation reaches further back.
+        self._frames = np.zeros((most, math.prod(spec.frame_shape)), spec.dtype)
+        # In a ring by frame number: where the frame lies, and how many of its episode precede it.
+        self._index = np.zeros((most, 2), np.int64)
+        self._added = self._reused = self._released = 0
+
+    def add(self, frame: np.ndarray, first: bool) -> int:
+        """Stores a frame, the `first` of an episode or the next one, and returns its number."""
+        number, most = self._added, len(self._index)
+        place = number - self._reused
+        if self._reused < self._released:
+            place = self._index[self._reused % most, 0]
+            self._reused += 1
+        self._frames[place] = frame.ravel()
+        self._index[number % most] = place, 0 if first else self._index[(number - 1) % most, 1] + 1
+        self._added += 1
+        return number
+
+    def release_before(self, number: int) -> None:
+        """Says that no observation older than this one will be asked for."""
+        self._released = number - (self._spec.history - 1)
+
+    def observations(self, numbers: np.ndarray) -> np.ndarray:
+        """[...] frame numbers -> [..., *spec.shape] stacked observations."""
+        spec = self._spec
+        stacks = _gather(self._frames, self._index, numbers.ravel(), spec.history, spec.pad_zeros)
+        if spec.history > 1:
+            stacks = _interleave(stacks, spec.frame_shape[-1])
+        return stacks.reshape(*numbers.shape, *spec.shape)
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "counters": (self._added, self._reused, self._released),
+            "frames": self._frames[: self._added - self._reused],
+            "index": self._index[: self._added],
         }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._added, self._reused, self._released = state["counters"]
+        self._frames[: len(state["frames"])] = state["frames"]
+        self._index[: len(state["index"])] = state["index"]
+
+
+@numba.njit(cache=True)
+def _gather(
+    frames: np.ndarray, index: np.ndarray, numbers: np.ndarray, history: int, pad_zeros: bool
+) -> np.ndarray:
+    """[history, len(numbers), frame size], oldest first. No stack reaches into another episode."""
+    stacks = np.empty((history, len(numbers), frames.shape[1]), frames.dtype)
+    for i, number in enumerate(numbers):
+        earlier = index[number % len(index), 1]
+        for age in range(history):
+            source = frames[index[(number - min(age, earlier)) % len(index), 0]]
+            target, blank = stacks[history - 1 - age, i], pad_zeros and age > earlier
+            for j in range(len(source)):
+                target[j] = 0 if blank else source[j]
+    return stacks
+
+
+def _interleave(stacks: np.ndarray, channels: int) -> np.ndarray:
+    # Several times faster than np.concatenate, which would copy one byte at a time.
+    return cv2.merge(list(stacks.reshape(len(stacks), 1, -1, channels)))
+
+
+class Ring:
+    """The newest `capacity` records, each some frame numbers and a row of float32 values."""
+
+    def __init__(self, capacity: int, references: int, width: int) -> None:
+        self.references = np.zeros((capacity, references), np.int64)
+        self.values = np.zeros((capacity, width), np.float32)
+        self._capacity = capacity
         self._added = 0
 
     def __len__(self) -> int:
         return min(self._added, self._capacity)
 
-    def add_episode(self, frames: Sequence[np.ndarray], **columns: ArrayLike) -> None:
-        """Adds an item for each step of an episode; `frames[t]` is the newest frame at step t."""
-        rows = {name: np.asarray(columns[name]) for name in self._columns}
-        for time, frame in enumerate(frames):
-            slot = self._added % self._slots
-            self._frames[slot] = frame
-            self._time[slot] = time
-            for name, column in self._columns.items():
-                column[slot] = rows[name][time]
-            self._added += 1
+    def add(self, references: Sequence[int], values: Sequence[float]) -> None:
+        slot = self._added % self._capacity
+        self.references[slot], self.values[slot] = references, values
+        self._added += 1
 
-    def sample(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Uniform, without replacement: every column, and "observation"."""
-        items = self._added - 1 - rng.choice(len(self), size, replace=False)
-        slots = items % self._slots
-        batch = {name: column[slots] for name, column in self._columns.items()}
-        # Before its episode's start, a stack repeats the first frame.
-        ages = np.minimum(np.arange(self._history)[::-1], self._time[slots, None])
-        stacks = (items[:, None] - ages) % self._slots
-        batch["observation"] = stack_frames([self._frames[at] for at in stacks.T])
-        return batch
+    @property
+    def oldest_reference(self) -> int:
+        """The first frame number of the oldest record."""
+        return self.references.item((self._added - len(self)) % self._capacity, 0)
 
     def get_state(self) -> dict[str, Any]:
-        used = min(self._added, self._slots)
-        return {"added": self._added, "arrays": [array[:used] for array in self._arrays()]}
+        size = len(self)
+        return {"added": self._added, "arrays": (self.references[:size], self.values[:size])}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._added = state["added"]
-        for array, saved in zip(self._arrays(), state["arrays"], strict=True):
-            array[: len(saved)] = saved
-
-    def _arrays(self) -> list[np.ndarray]:
-        return [self._frames, self._time, *self._columns.values()]
+        self.references[: len(self)], self.values[: len(self)] = state["arrays"]

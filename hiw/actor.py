@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
+from common.envs.playthrough import warn_unrepeatable
 from common.nets.evaluator import Layout, Weights
 from common.randomness import draw_seed, stream
-from common.run import console
 from common.run.metrics import Row
 from hiw.config import Config
 from hiw.episode import Episode, Streams
@@ -79,7 +79,4 @@ class Actor:
             if episode.set_state(state["episode"]):
                 self.episode = episode
             else:
-                console.warn(
-                    f"{self._config.env} does not repeat an episode from its seed and actions; "
-                    "the unfinished one is dropped, so this run will differ from an unbroken one"
-                )
+                warn_unrepeatable(self._config.env)

@@ -55,9 +55,6 @@ class Agent:
             learner.start_update()
         step = self._actor.step(weights, warm_up)
         self._window.add(step["stats"] | (learner.finish_update() if learns else {}))
-        for _ in range(self._config.updates_per_step - 1 if learns else 0):
-            learner.start_update()
-            self._window.add(learner.finish_update())
         self.steps += step["interactions"]
         seconds = time.perf_counter() - began
         self._window.add({"time_step": seconds})

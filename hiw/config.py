@@ -27,9 +27,24 @@ class Config(RunConfig):
             "downsampling_tiles_h": 11,
             "downsampling_pix_values": 32,
         },
+        "fast": {
+            "scale_pixels": True,
+            "zero_heads": True,
+            "optimizer": "adam",
+            "learning_rate": 0.0005,
+            "regularization_factor": 1e-5,
+            "log_value": True,
+            "value_classification_min": -8.0,
+            "value_classification_max": 8.0,
+            "value_classification_supports": 101,
+            "discount_factor": 0.95,
+            "tree_policy_counts_temp": None,
+            "value_at_expanded_nodes": False,
+            "life_loss_penalty": 1.0,
+        },
     }
 
-    preset: Literal["pi_hiw", "pi_iw_plus", "pi_iw", "atari"] = option(
+    preset: Literal["pi_hiw", "pi_iw_plus", "pi_iw", "atari", "fast"] = option(
         "pi_hiw", "A set of defaults, which explicit flags override.", may_change=True
     )
 
@@ -141,12 +156,8 @@ class Config(RunConfig):
     scale_pixels: bool = option(False, "Divide pixels by 255.")
     zero_heads: bool = option(False, "Start with a uniform policy and a neutral value.")
     optimizer: Literal["rmsprop", "adam"] = option("rmsprop", "Adam has its usual constants.")
-    updates_per_step: int = option(1, "Updates after each executed step.", at_least=1)
     log_value: bool = option(
         False, "Learn sign(G) ln(1 + |G|), in whose units the support then is, and not G."
-    )
-    return_lambda: float = option(
-        1.0, "Below 1, value targets bootstrap from the search's returns.", at_least=0, at_most=1
     )
     value_at_expanded_nodes: bool = option(
         True, "With use_value_all_nodes, use the value even where every action has been tried."

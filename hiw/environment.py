@@ -20,7 +20,11 @@ MAX_TUPLE_PREFIXES = 100_000  # Table entries that one node may touch: width 3 o
 
 def make_game(config: Config) -> Game:
     """`max_episode_steps` replaces the caps of the paper's maps, and tightens any other game's."""
-    game = games.make_game(config.env, config.env_kwargs, AtariOptions(config.atari_frameskip))
+    game = games.make_game(
+        config.env,
+        config.env_kwargs,
+        AtariOptions(frame_skip=config.atari_frameskip, for_planning=True),
+    )
     if (cap := config.max_episode_steps) is not None:
         is_ours = isinstance(game.env, GridGame)
         game.step_limit = cap if is_ours else min(cap, game.step_limit or cap)
@@ -70,10 +74,9 @@ def describe(config: Config, game: Game) -> list[str]:
         high = _planner_name(config.high_level_planner, config.high_level_width)
         tiles = f"{config.downsampling_tiles_w}x{config.downsampling_tiles_h} tiles"
         planners = f"{high} on {tiles}, over {planners}"
-    shape = "x".join(map(str, game.spec.shape))
     replay = frame_bytes(game.spec, config.replay_capacity, "replay_capacity")
     return [
-        f"Game      {config.env}: {game.num_actions} actions, observations of shape {shape}",
+        f"Game      {game.describe()}",
         f"Episodes  {_describe_cap(config, game)}",
         f"Planning  {planners}; {config.interactions_budget} interactions a step",
         f"Replay    {config.replay_capacity:,} steps, {replay / 1e6:,.0f} MB when full",

@@ -41,7 +41,6 @@ class Move(NamedTuple):
     action: int
     node_index: int  # Seeded the simulator's noise.
     target: list[float]
-    best_return: float  # The largest Q at the root.
 
 
 class Episode:
@@ -95,7 +94,7 @@ class Episode:
         )
         action = draw_weighted(policy.tolist(), self._streams.action)
         index = tree.root.children[action].index
-        self._execute(Move(action, index, target.tolist(), float(backup.returns.max())))
+        self._execute(Move(action, index, target.tolist()))
         return {
             "nodes_after_execution": len(tree.nodes),
             "discarded_nodes": planned - len(tree.nodes),
@@ -106,10 +105,9 @@ class Episode:
     def experience(self) -> dict[str, Any]:
         """(o_t, target_t, G_t) for each step of the finished episode, and its statistics."""
         returns, future = [], 0.0
-        gamma, mix = self._config.discount_factor, self._config.return_lambda
-        for (reward, terminal), move in zip(self._rewards[::-1], self.moves[::-1], strict=True):
-            played = reward + (0.0 if terminal else gamma * future)
-            returns.append(future := mix * played + (1 - mix) * move.best_return)
+        for reward, terminal in reversed(self._rewards):
+            future = reward + (0.0 if terminal else self._config.discount_factor * future)
+            returns.append(future)
         stats = {"episode_return": self.score, "episode_length": len(self.moves)}
         stats |= self._notes
         if self._config.compute_value:

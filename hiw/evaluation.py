@@ -5,12 +5,10 @@ import time
 import numpy as np
 
 from common.distributions import softmax
-from common.envs.game import Game
+from common.envs.game import EVALUATION_STEP_CAP, Game
 from common.nets.evaluator import Evaluator
 from common.randomness import draw_seed, draw_weighted
 from common.run.metrics import Row
-
-MAX_STEPS = 27_000  # For a game with no limit of its own.
 
 
 def evaluate(
@@ -31,9 +29,11 @@ def _play(
     game: Game, network: Evaluator, temperature: float, rng: np.random.Generator
 ) -> tuple[float, int, bool]:
     outcome = game.reset(draw_seed(rng))
-    frames, total = (outcome.frame,) * game.spec.history, 0.0
+    frames, total = game.spec.first_stack(outcome.frame), 0.0
     while not (
-        outcome.terminated or outcome.truncated or game.elapsed == (game.step_limit or MAX_STEPS)
+        outcome.terminated
+        or outcome.truncated
+        or game.elapsed == (game.step_limit or EVALUATION_STEP_CAP)
     ):
         policy = softmax(network(frames)["policy"], temperature)
         outcome = game.step(draw_weighted(policy.tolist(), rng))

@@ -8,45 +8,39 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
-from common.errors import RunError
-from common.nets.evaluator import Weights
 from common.nets.export import Exporter
 from common.nets.optimizers import Adam, rmsprop
-from common.nets.update import UpdatePipeline
+from common.nets.pipeline import UpdatePipeline
+from common.nets.update import assign_variables, read_variables
 from common.randomness import stream
-from common.replay import Replay
 from common.run import console
 from common.run.metrics import Row
 from hiw.config import Config
-from hiw.losses import losses
+from hiw.losses import Batch, losses
 from hiw.network import build_network
+from hiw.replay import Replay
 
 
 class Learner:
     def __init__(self, config: Config, spec: ObservationSpec, num_actions: int, lead: int) -> None:
         self._config = config
         self._support = config.support
-        columns = {"target": (num_actions,), "returns": ()}
-        self.replay = Replay(config.replay_capacity, spec, columns)
+        self.replay = Replay(config.replay_capacity, spec, num_actions)
         self.model = build_network(config, spec, num_actions)
         self._trainable = [variable.value for variable in self.model.trainable_variables]
-        self._optimizer = (
-            Adam(self._trainable, config.learning_rate)
-            if config.optimizer == "adam"
-            else rmsprop(
-                self._trainable, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon
-            )
-        )
+        self._optimizer = _make_optimizer(config, self._trainable)
         self._variables = [v.value for v in self.model.variables] + self._optimizer.variables
         self._exporter = Exporter(self.model)
         self.layout = self._exporter.layout
-        self.weights = self._export()  # What actors plan with.
+        self.weights = self._exporter.arrays()  # What actors plan with.
+        size = config.batch_size
+        example = self._make_batch(
+            np.zeros((size, *spec.shape), spec.dtype),
+            np.zeros((size, num_actions), np.float32),
+            np.zeros(size, np.float32),
+        )
         self._updates = UpdatePipeline(
-            self._gradient_step,
-            self._draw_batch,
-            self._batch_spec(spec, columns),
-            self._variables,
-            lead,
+            self._gradient_step, self._draw_batch, example, self._variables, lead
         )
         self._warned = False
 
@@ -54,7 +48,7 @@ class Learner:
         self._updates.settle()
         if self._config.log_value:
             returns = np.sign(returns) * np.log1p(np.abs(returns))
-        self.replay.add_episode(list(frames), target=targets, returns=returns)
+        self.replay.add_episode(frames, targets, returns)
         support = self._support
         if support is None or self._warned:
             return
@@ -73,23 +67,20 @@ class Learner:
         stats, self.weights = self._updates.take()
         return stats
 
-    def _batch_spec(self, spec: ObservationSpec, columns: dict) -> dict[str, tf.TensorSpec]:
-        size = self._config.batch_size
-        if self._support is not None:
-            columns = columns | {"encoded_returns": (self._support.size,)}
-        floats = {name: tf.TensorSpec((size, *shape)) for name, shape in columns.items()}
-        return floats | {"observation": tf.TensorSpec((size, *spec.shape), spec.dtype)}
-
-    def _draw_batch(self, update: int) -> dict[str, np.ndarray]:
+    def _draw_batch(self, update: int) -> Batch:
         rng = stream(self._config.seed, "replay", update)
-        batch = self.replay.sample(self._config.batch_size, rng)
-        if self._support is not None:
-            batch["encoded_returns"] = self._support.encode(batch["returns"])
-        return batch
+        return self._make_batch(*self.replay.sample(self._config.batch_size, rng))
 
-    def _gradient_step(self, batch: Mapping[str, tf.Tensor]) -> tuple[dict, list[tf.Tensor]]:
+    def _make_batch(
+        self, observation: np.ndarray, target: np.ndarray, returns: np.ndarray
+    ) -> Batch:
+        encoded = returns if self._support is None else self._support.encode(returns)
+        return Batch(observation, target, returns, encoded)
+
+    def _gradient_step(self, *tensors: tf.Tensor) -> tuple[dict, list[tf.Tensor]]:
+        batch = Batch(*tensors)
         with tf.GradientTape() as tape:
-            outputs = self.model(tf.cast(batch["observation"], tf.float32), training=True)
+            outputs = self.model(tf.cast(batch.observation, tf.float32), training=True)
             terms = losses(outputs, batch, self._trainable, self._config)
         gradients = tape.gradient(terms["loss"], self._trainable)
         norm = terms["global_gradients_norm"] = tf.linalg.global_norm(gradients)
@@ -98,20 +89,14 @@ class Learner:
         self._optimizer.apply(gradients)
         return terms, self._exporter.weights()
 
-    def _export(self) -> Weights:
-        return [np.asarray(tensor) for tensor in self._exporter.weights()]
-
     def save_weights(self, path: Path) -> None:
         self._updates.settle()
         self.model.save_weights(path)
 
     def get_state(self) -> dict[str, Any]:
         self._updates.settle()
-        for variable in self.model.variables:
-            if not np.isfinite(variable.numpy()).all():
-                raise RunError(f"{variable.path} is NaN or infinite")
         return {
-            "variables": [variable.numpy() for variable in self._variables],
+            "variables": read_variables(self._variables),
             "updates": self._updates.taken,
             # Exported anew, they could differ in the last digit from those of the fused update.
             "weights": self.weights,
@@ -119,10 +104,15 @@ class Learner:
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        for variable, saved in zip(self._variables, state["variables"], strict=True):
-            variable.assign(saved)
+        assign_variables(self._variables, state["variables"])
         self._updates.taken, self.weights = state["updates"], state["weights"]
         self.replay.set_state(state["replay"])
 
     def close(self) -> None:
         self._updates.close()
+
+
+def _make_optimizer(config: Config, weights: list[tf.Variable]) -> Adam:
+    if config.optimizer == "adam":
+        return Adam(weights, config.learning_rate)
+    return rmsprop(weights, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon)

@@ -1,10 +1,18 @@
 """The loss of pi-HIW, as pure functions of tensors."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from hiw.config import Config
+
+
+class Batch(NamedTuple):
+    observation: Any  # [B, ...]
+    target: Any  # [B, A] the target policy.
+    returns: Any  # [B] G
+    encoded_returns: Any  # [B, K] G on the value support, if there is one.
 
 
 def cross_entropy(target: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
@@ -14,7 +22,7 @@ def cross_entropy(target: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
 
 def losses(
     outputs: Mapping[str, tf.Tensor],
-    batch: Mapping[str, tf.Tensor],
+    batch: Batch,
     weights: Sequence[tf.Variable],
     config: Config,
 ) -> dict[str, tf.Tensor]:
@@ -22,24 +30,23 @@ def losses(
 
     Args:
       outputs: the network's "policy" [B, A] and "value" [B, K], or [B, 1] for a plain value.
-      batch: "target" [B, A], "returns" [B] and, for classification, "encoded_returns" [B, K].
       weights: theta, the trainable variables.
 
     Returns:
       "loss", its unweighted terms, and "td_error".
     """
     terms = {
-        "cross_entropy_loss": cross_entropy(batch["target"], outputs["policy"]),
+        "cross_entropy_loss": cross_entropy(batch.target, outputs["policy"]),
         "regularization_loss": tf.add_n([tf.nn.l2_loss(weight) for weight in weights]),
     }
     loss = terms["cross_entropy_loss"] + config.regularization_factor * terms["regularization_loss"]
     if config.compute_value:
         if (support := config.support) is not None:
             value = tf.reduce_sum(tf.nn.softmax(outputs["value"]) * support.points, axis=1)
-            terms["value_loss"] = cross_entropy(batch["encoded_returns"], outputs["value"])
+            terms["value_loss"] = cross_entropy(batch.encoded_returns, outputs["value"])
         else:
             value = outputs["value"][:, 0]
-            terms["value_loss"] = tf.reduce_mean(tf.square(batch["returns"] - value)) / 2
-        terms["td_error"] = tf.reduce_mean(tf.abs(batch["returns"] - value))
+            terms["value_loss"] = tf.reduce_mean(tf.square(batch.returns - value)) / 2
+        terms["td_error"] = tf.reduce_mean(tf.abs(batch.returns - value))
         loss += config.value_factor * terms["value_loss"]
     return {"loss": loss, **terms}

@@ -34,7 +34,7 @@ class World:
         game = make_game(config)
         self.network = Evaluator(layout, game.spec)
         self.num_actions = game.num_actions
-        self._history = game.spec.history
+        self._spec = game.spec
         # Where a simulated step is as good as a real one, the simulator is the only game.
         self._is_deterministic = is_deterministic(game)
         self._real = game if self._is_deterministic else make_game(config)
@@ -85,7 +85,9 @@ class World:
 
     def _make_node(self, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None) -> Node:
         frames = (
-            (*earlier.frames[1:], outcome.frame) if earlier else (outcome.frame,) * self._history
+            (*earlier.frames[1:], outcome.frame)
+            if earlier
+            else self._spec.first_stack(outcome.frame)
         )
         screen = self._filmed.render() if self._filmed else None
         lives = outcome.info.get("lives", 0)

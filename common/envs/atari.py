@@ -1,4 +1,4 @@
-"""The Atari pipeline: frame skip, grey screen and resize, straight on the emulator."""
+"""The Atari pipeline, straight on the emulator. It alone skips frames, whatever the id says."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -20,31 +20,43 @@ _UNSETTLED_FRAMES = 4
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class AtariOptions:
-    frame_skip: int
+    frame_skip: int = 4
     size: int = 84
     history: int = 4
+    pad_zeros: bool = False  # A first observation is filled with zeros, and not with its frame.
+    area_resize: bool = False  # Otherwise bilinear.
+    max_pool: bool = False  # Show the brighter of the last two frames' pixels.
+    max_no_ops: int = 0  # A reset plays 1 to this many steps of no-op.
+    fire_to_start: bool = False  # Each life begins with actions 1 and 2, if the game has FIRE.
+    for_planning: bool = False  # Refuse ids with sticky actions or their own frame skip.
 
 
 class AtariEnv(gym.Env):
-    """A deterministic Atari game. `info` holds "lives" and the full-size grey "screen"."""
+    """`info` holds "lives" and the full-size grey "screen".
 
-    metadata = {"render_modes": ["rgb_array"], "deterministic": True}  # noqa: RUF012
+    Sticky actions are drawn here from `np_random`, frame by frame as the emulator would. So a seed
+    fixes an episode with no need to load the ROM again.
+    """
 
     def __init__(
         self,
         options: AtariOptions,
         *,
         game: str,
+        repeat_action_probability: float = 0.0,
         mode: int | None = None,
         difficulty: int | None = None,
         full_action_space: bool = False,
         max_num_frames_per_episode: int | None = None,
     ) -> None:
         self._options = options
+        self._stickiness = repeat_action_probability
+        self._frame_by_frame = bool(self._stickiness) or options.max_pool
+        self.metadata = {"render_modes": ["rgb_array"], "deterministic": not self._frame_by_frame}
         self._ale = ale = ale_py.ALEInterface()
-        ale.setInt("frame_skip", options.frame_skip)
+        ale.setInt("frame_skip", 1 if self._frame_by_frame else options.frame_skip)
         ale.setFloat("repeat_action_probability", 0.0)
         ale.setInt("max_num_frames_per_episode", max_num_frames_per_episode or 0)
         ale.loadROM(str(roms.get_rom_path(game)))
@@ -55,6 +67,8 @@ class AtariEnv(gym.Env):
         self._power_on = ale.cloneState()
         self._opening: tuple[int, ...] | None = ()  # The actions so far, while unsettled.
         self._actions = ale.getLegalActionSet() if full_action_space else ale.getMinimalActionSet()
+        has_fire = self._actions[1] == ale_py.Action.FIRE and len(self._actions) > 2
+        self._starter = [1, 2] if options.fire_to_start and has_fire else []
         self.action_space = gym.spaces.Discrete(len(self._actions))
         self.observation_space = gym.spaces.Box(0, 255, (options.size, options.size), np.uint8)
 
@@ -62,49 +76,84 @@ class AtariEnv(gym.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self._ale.restoreState(self._power_on)  # Or some games would remember the last episode.
-        self._ale.reset_game()
-        self._opening = ()
-        return self._observe()
+        self._power_cycle()
+        most = self._options.max_no_ops
+        return self._play_in([0] * (int(self.np_random.integers(most)) + 1 if most else 0))
+
+    def next_life(self) -> tuple[np.ndarray, dict[str, Any]]:
+        """What takes the place of a reset after a lost life."""
+        return self._play_in([0])
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        reward = self._ale.act(self._actions[action])
-        if self._opening is not None:
-            frames = (len(self._opening) + 1) * self._options.frame_skip
-            self._opening = (*self._opening, action) if frames < _UNSETTLED_FRAMES else None
+        reward = self._act(action)
         frame, info = self._observe()
         over = self._ale.game_over(with_truncation=False)
         return frame, reward, over, self._ale.game_truncated(), info
+
+    def describe(self) -> str:
+        return f"{self._options.frame_skip} frames a step, stickiness {self._stickiness:g}"
 
     def render(self) -> Any:
         return self._ale.getScreenRGB()
 
     def snapshot(self) -> ale_py.ALEState | tuple[int, ...]:
+        """Whole only without sticky actions and max-pooling."""
         return self._ale.cloneState() if self._opening is None else self._opening
 
     def restore(self, snapshot: ale_py.ALEState | tuple[int, ...]) -> None:
         if isinstance(snapshot, tuple):
-            self.reset()
+            self._power_cycle()
             for action in snapshot:
-                self.step(action)
+                self._act(action)
         else:
             while self._opening is not None:
-                self.step(0)
+                self._act(0)
             self._ale.restoreState(snapshot)
+
+    def _power_cycle(self) -> None:
+        self._ale.restoreState(self._power_on)  # Or some games would remember the last episode.
+        self._ale.reset_game()
+        self._opening, self._held = (), ale_py.Action.NOOP
+        self._screen_before: np.ndarray | None = None
+
+    def _play_in(self, no_ops: list[int]) -> tuple[np.ndarray, dict[str, Any]]:
+        """Plays what precedes the agent's first move. Points won meanwhile are in "reward"."""
+        reward = sum(self._act(action) for action in no_ops + self._starter)
+        frame, info = self._observe()
+        return frame, info | {"reward": reward}
+
+    def _act(self, action: int) -> float:
+        skip, wanted = self._options.frame_skip, self._actions[action]
+        if self._opening is not None:
+            frames = (len(self._opening) + 1) * skip
+            self._opening = (*self._opening, action) if frames < _UNSETTLED_FRAMES else None
+        if not self._frame_by_frame:
+            return self._ale.act(wanted)
+        reward = 0
+        for frame in range(skip):
+            if self._held != wanted and self.np_random.random() >= self._stickiness:
+                self._held = wanted
+            if self._options.max_pool and frame == skip - 1:
+                self._screen_before = self._ale.getScreenGrayscale()
+            reward += self._ale.act(self._held)
+        return reward
 
     def _observe(self) -> tuple[np.ndarray, dict[str, Any]]:
         screen = self._ale.getScreenGrayscale()
-        frame = cv2.resize(screen, (self._options.size,) * 2, interpolation=cv2.INTER_LINEAR)
+        if self._screen_before is not None:
+            screen = np.maximum(screen, self._screen_before)
+        method = cv2.INTER_AREA if self._options.area_resize else cv2.INTER_LINEAR
+        frame = cv2.resize(screen, (self._options.size,) * 2, interpolation=method)
         return frame, {"screen": screen, "lives": self._ale.lives()}
 
 
 def make(env_id: str, kwargs: Mapping[str, Any], options: AtariOptions) -> AtariEnv:
-    """The game behind an ale-py id, which must leave the skipping of frames to this pipeline."""
-    kwargs = dict(kwargs)
-    sticky, skip = kwargs.pop("repeat_action_probability", 0.25), kwargs.pop("frameskip", 4)
-    if sticky or skip != 1:
+    """The game behind an ale-py id, with that id's stickiness."""
+    kwargs = {"repeat_action_probability": 0.25, **kwargs}
+    sticky, skip = kwargs["repeat_action_probability"], kwargs.pop("frameskip", 4)
+    if options.for_planning and (sticky or skip != 1):
         fault = "sticky actions, which no snapshot can repeat" if sticky else "its own frame skip"
-        plain = kwargs["game"].title().replace("_", "") + "NoFrameskip-v4"
+        plain = camel_case(kwargs["game"]) + "NoFrameskip-v4"
         remedy = (
             f"--env={plain}"
             if plain in gym.registry and plain != env_id
@@ -114,3 +163,8 @@ def make(env_id: str, kwargs: Mapping[str, Any], options: AtariOptions) -> Atari
     if kwargs.pop("obs_type", "rgb") == "ram":
         raise UsageError(f"this program reads the screen of {env_id}; drop obs_type")
     return AtariEnv(options, **kwargs)
+
+
+def camel_case(game: str) -> str:
+    """ms_pacman -> MsPacman, as in ale-py's ids."""
+    return game.title().replace("_", "")

@@ -2,9 +2,10 @@
 
 import dataclasses
 import difflib
+import functools
 import importlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -14,6 +15,9 @@ from gymnasium.envs.registration import EnvSpec
 from common.envs import atari
 from common.envs.observations import FrameEncoder, ObservationSpec
 from common.errors import RunError, UsageError, describe
+
+_PLAIN_ATARI = atari.AtariOptions()
+EVALUATION_STEP_CAP = 27_000  # For a game with no limit of its own.
 
 
 class Outcome(NamedTuple):
@@ -30,39 +34,61 @@ class Outcome(NamedTuple):
 
 
 class Game:
-    """A game with actions 0..num_actions-1, copied frames and finite numbers.
+    """A game with copied frames and finite numbers.
 
+    Its actions are 0..num_actions-1 or, if `continuous`, `action_size` numbers in [-1, 1].
     The time limit is counted here and not by a wrapper, so that a snapshot can include it.
     """
 
-    def __init__(self, name: str, env: gym.Env, step_limit: int | None, history: int = 1) -> None:
-        if not isinstance(env.action_space, gym.spaces.Discrete):
-            kind = "continuous" if isinstance(env.action_space, gym.spaces.Box) else "compound"
-            raise UsageError(
-                f"{name} has {kind} actions, {env.action_space}; choose a game with Discrete ones"
-            )
+    def __init__(
+        self, name: str, env: gym.Env, step_limit: int | None, continuous: bool = False
+    ) -> None:
         self.name = name
         self.env = env
         self.step_limit = step_limit
         self.elapsed = 0
-        self.num_actions = int(env.action_space.n)
-        self._first_action = int(env.action_space.start)
+        self._read_actions(env.action_space, continuous)
         self.encoder = FrameEncoder(env.observation_space)
-        self.spec = ObservationSpec(self.encoder.shape, self.encoder.dtype, history)
+        self.spec = ObservationSpec(self.encoder.shape, self.encoder.dtype)
+        self._has_floats = self.spec.dtype != np.uint8
+
+    def _read_actions(self, space: gym.Space, continuous: bool) -> None:
+        kinds = {gym.spaces.Discrete: "discrete", gym.spaces.Box: "continuous"}
+        if isinstance(space, gym.spaces.Discrete) and not continuous:
+            self.num_actions, first = int(space.n), int(space.start)
+            self._decode: Callable[[Any], Any] = lambda action: action + first
+        elif isinstance(space, gym.spaces.Box) and continuous:
+            if not space.is_bounded() or space.dtype.kind != "f":
+                raise UsageError(
+                    f"{self.name} has the actions {space}; they must be bounded floats"
+                )
+            self.action_size = space.low.size
+            self._decode = functools.partial(_to_bounds, space)
+        else:
+            raise UsageError(
+                f"{self.name} has {kinds.get(type(space), 'compound')} actions, {space}; "
+                f"this program needs {'a Box' if continuous else 'Discrete ones'}"
+            )
 
     @property
     def is_atari(self) -> bool:
         return isinstance(self.env, atari.AtariEnv)
 
+    def describe(self) -> str:
+        shape = "x".join(map(str, self.spec.shape))
+        text = f"{self.name}: actions {self.env.action_space}, observations of shape {shape}"
+        return f"{text}, {self.env.describe()}" if isinstance(self.env, atari.AtariEnv) else text
+
     def reset(self, seed: int) -> Outcome:
         self.elapsed = 0
-        observation, info = self.env.reset(seed=seed)
-        return Outcome(self._frame(observation), 0.0, False, False, info)
+        return self._first_outcome(*self.env.reset(seed=seed))
 
-    def step(self, action: int) -> Outcome:
-        observation, reward, terminated, truncated, info = self.env.step(
-            action + self._first_action
-        )
+    def next_life(self) -> Outcome:
+        assert isinstance(self.env, atari.AtariEnv)
+        return self._first_outcome(*self.env.next_life())
+
+    def step(self, action: Any) -> Outcome:
+        observation, reward, terminated, truncated, info = self.env.step(self._decode(action))
         self.elapsed += 1
         if not math.isfinite(reward):
             raise RunError(f"{self.name} gave a {_fault(reward)} reward on move {self.elapsed}")
@@ -74,18 +100,32 @@ class Game:
     def close(self) -> None:
         self.env.close()
 
+    def _first_outcome(self, observation: Any, info: Mapping[str, Any]) -> Outcome:
+        reward = float(info["reward"]) if self.is_atari else 0.0
+        return Outcome(self._frame(observation), reward, False, False, info)
+
     def _frame(self, observation: Any) -> np.ndarray:
         frame = self.encoder(observation)
-        if frame.dtype != np.uint8 and not np.isfinite(frame).all():
+        if self._has_floats and not np.isfinite(frame).all():
             raise RunError(f"{self.name} gave a {_fault(frame)} observation on move {self.elapsed}")
         return frame
+
+
+def _to_bounds(space: gym.spaces.Box, action: np.ndarray) -> np.ndarray:
+    scaled = space.low + (action.reshape(space.shape) + 1) / 2 * (space.high - space.low)
+    return np.clip(scaled.astype(space.dtype), space.low, space.high)
 
 
 def _fault(values: Any) -> str:
     return "NaN" if np.isnan(values).any() else "non-finite"
 
 
-def make_game(name: str, kwargs: Mapping[str, Any], atari_options: atari.AtariOptions) -> Game:
+def make_game(
+    name: str,
+    kwargs: Mapping[str, Any],
+    atari_options: atari.AtariOptions = _PLAIN_ATARI,
+    continuous: bool = False,
+) -> Game:
     """Makes the game called `name`: a Gymnasium id, or `module:Id` to import a module first."""
     spec = _find_spec(name)
     kwargs = dict(kwargs)
@@ -95,11 +135,15 @@ def make_game(name: str, kwargs: Mapping[str, Any], atari_options: atari.AtariOp
     try:
         if spec.entry_point == atari.ENTRY_POINT:
             env = atari.make(spec.id, {**spec.kwargs, **kwargs}, atari_options)
-            return Game(name, env, step_limit, atari_options.history)
+            game = Game(name, env, step_limit, continuous)
+            game.spec = dataclasses.replace(
+                game.spec, history=atari_options.history, pad_zeros=atari_options.pad_zeros
+            )
+            return game
         bare = dataclasses.replace(
             spec, max_episode_steps=None, order_enforce=False, disable_env_checker=True
         )
-        return Game(name, gym.make(bare, **kwargs), step_limit)
+        return Game(name, gym.make(bare, **kwargs), step_limit, continuous)
     except UsageError:
         raise
     except Exception as error:

@@ -1,7 +1,6 @@
 """Turns whatever a game shows into what a network reads: a channels-last image or a vector."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -25,6 +24,9 @@ class ObservationSpec:
     frame_shape: tuple[int, ...]
     dtype: np.dtype
     history: int = 1
+    pad_zeros: bool = (
+        False  # Before an episode's start are zeros, and not copies of its first frame.
+    )
 
     @property
     def is_image(self) -> bool:
@@ -34,15 +36,9 @@ class ObservationSpec:
     def shape(self) -> tuple[int, ...]:
         return (*self.frame_shape[:-1], self.frame_shape[-1] * self.history)
 
-
-def stack_frames(frames: Sequence[np.ndarray]) -> np.ndarray:
-    """Joins frames, or batches of frames, on the last axis."""
-    if len(frames) == 1:
-        return frames[0]
-    # Several times faster than np.concatenate, which copies one byte at a time here.
-    *leading, channels = frames[0].shape
-    merged = cv2.merge([frame.reshape(1, -1, channels) for frame in frames])
-    return merged.reshape(*leading, -1)
+    def first_stack(self, frame: np.ndarray) -> tuple[np.ndarray, ...]:
+        padding = np.zeros_like(frame) if self.pad_zeros else frame
+        return (*[padding] * (self.history - 1), frame)
 
 
 class FrameEncoder:
@@ -55,6 +51,7 @@ class FrameEncoder:
             )
         self._space = space
         self._image_axes = _image_axes(space)
+        self._is_flat_box = isinstance(space, spaces.Box) and not self._image_axes
         self.dtype: np.dtype = np.dtype(np.float32)
         self.shape: tuple[int, ...] = (spaces.flatdim(space),)
         if self._image_axes:
@@ -64,6 +61,8 @@ class FrameEncoder:
                 self.dtype = np.dtype(np.uint8)
 
     def __call__(self, observation: Any) -> np.ndarray:
+        if self._is_flat_box:
+            return np.array(observation, self.dtype).reshape(self.shape)
         if not self._image_axes:
             return np.array(spaces.flatten(self._space, observation), self.dtype)
         image = np.array(self._channels_last(np.asarray(observation)), self.dtype, order="C")

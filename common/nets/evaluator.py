@@ -5,62 +5,72 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from common.envs.observations import ObservationSpec
 from common.nets import kernels
 
-Weights = Sequence[np.ndarray]  # An [inputs, outputs] kernel and a bias for each stage, in turn.
+Weights = Sequence[np.ndarray]  # An [inputs, outputs] kernel and a bias for each weighted stage.
 
 
 @dataclasses.dataclass(frozen=True)
 class Stage:
-    """A dense layer or an unpadded convolution, with its norm folded in."""
+    """One tensor of the model. A norm is folded into the stage before it."""
 
-    source: int  # Reads activation `source`: 0 is the observation, i + 1 the output of stage i.
-    shape: tuple[int, ...]  # Of the output.
+    kind: Literal["input", "dense", "conv", "join"]
+    shape: tuple[int, ...]
+    sources: tuple[int, ...] = ()  # The stages that it reads.
     window: tuple[int, ...] = ()  # Height and width of a convolution's kernel.
     strides: tuple[int, ...] = ()
-    relu: bool = False
+    activation: str = "linear"  # One of `kernels.ACTIVATIONS`.
 
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    stages: tuple[Stage, ...]
-    outputs: Mapping[str, int]  # The activation behind each of the model's outputs.
+    stages: tuple[Stage, ...]  # The observation first, then any further inputs.
+    outputs: Mapping[str, int]  # The stage behind each output; a lone one is called "output".
 
 
 class Evaluator:
     """Inference mode with a batch of one, in buffers that the next call overwrites."""
 
     def __init__(self, layout: Layout, spec: ObservationSpec) -> None:
-        shapes = [spec.shape, *(stage.shape for stage in layout.stages)]
-        buffers = [np.zeros(math.prod(shape), np.float32) for shape in shapes]
-        # Where in its buffer each entry of an activation lies. Frames lie one after another.
-        places = [np.arange(math.prod(shape)).reshape(shape) for shape in shapes]
-        frames = places[0].reshape(spec.history, *spec.frame_shape)
-        places[0] = np.concatenate(frames, axis=-1)
-        self._input = buffers[0]
+        buffers = [np.zeros(math.prod(stage.shape), np.float32) for stage in layout.stages]
+        # Where in its buffer each entry of a tensor lies. Frames lie one after another.
+        places = [np.arange(math.prod(s.shape)).reshape(s.shape) for s in layout.stages]
+        places[0] = np.concatenate(places[0].reshape(spec.history, *spec.frame_shape), axis=-1)
+        self._inputs = buffers
         self._outputs = {name: buffers[index] for name, index in layout.outputs.items()}
-        self._stages = []
-        for stage, output in zip(layout.stages, buffers[1:], strict=True):
-            kernel = kernels.convolve if stage.window else kernels.dense
-            patches = _patches(stage, places[stage.source])
-            self._stages.append((kernel, buffers[stage.source], (stage.relu, output, *patches)))
+        self._calls: list[tuple[Callable, list]] = []
+        self._weighted: list[list] = []  # The argument lists that begin with a kernel and a bias.
+        for stage, output in zip(layout.stages, buffers, strict=True):
+            sources = tuple(buffers[index] for index in stage.sources)
+            if stage.kind == "join":
+                self._calls.append((kernels.join, [sources, output]))
+            elif stage.kind != "input":
+                activation = kernels.ACTIVATIONS.index(stage.activation)
+                patches = _patches(stage, places[stage.sources[0]])
+                self._weighted.append([None, None, *sources, activation, output, *patches])
+                function = kernels.convolve if stage.kind == "conv" else kernels.dense
+                self._calls.append((function, self._weighted[-1]))
 
-    def load(self, weights: Weights) -> None:
-        self._calls = [
-            (function, (source, kernel, bias, *rest))
-            for (function, source, rest), kernel, bias in zip(
-                self._stages, weights[::2], weights[1::2], strict=True
-            )
-        ]
+    def load(self, weights: Weights) -> int:
+        """Uses the first of these arrays from now on, uncopied. Returns how many."""
+        for index, arguments in enumerate(self._weighted):
+            arguments[:2] = weights[2 * index : 2 * index + 2]
+        return 2 * len(self._weighted)
 
-    def __call__(self, frames: tuple[np.ndarray, ...]) -> Mapping[str, np.ndarray]:
-        """The model's outputs for the observation that these frames make, oldest first."""
-        kernels.join_as_floats(frames, self._input)
+    def __call__(
+        self, frames: tuple[np.ndarray, ...], *more: ArrayLike
+    ) -> Mapping[str, np.ndarray]:
+        """The outputs for the observation that `frames` make, oldest first, and further inputs."""
+        kernels.join(frames, self._inputs[0])
+        for index, value in enumerate(more, start=1):
+            self._inputs[index][:] = value
         for function, arguments in self._calls:
             function(*arguments)
         return self._outputs
@@ -68,7 +78,7 @@ class Evaluator:
 
 def _patches(stage: Stage, places: np.ndarray) -> tuple[np.ndarray, ...]:
     """For a convolution: the first place of each patch, and the others' offsets from it."""
-    if not stage.window:
+    if stage.kind == "dense":
         if np.any(np.diff(places.ravel()) != 1):
             raise NotImplementedError("a dense layer cannot read a stack of images")
         return ()

@@ -3,11 +3,17 @@
 import numba
 import numpy as np
 
+from common.distributions import softmax
 from common.nets.simd import LANES, add_product, load, store
+
+ACTIVATIONS = ("linear", "relu", "tanh", "softmax")
+_LINEAR, _RELU, _TANH = range(3)
 
 
 @numba.njit(cache=True, fastmath={"contract"})
-def dense(x: np.ndarray, kernel: np.ndarray, bias: np.ndarray, relu: bool, out: np.ndarray) -> None:
+def dense(
+    kernel: np.ndarray, bias: np.ndarray, x: np.ndarray, activation: int, out: np.ndarray
+) -> None:
     """Memory is the limit here, so the kernel's rows for inputs of 0 are never fetched."""
     active, count = np.empty(len(x), np.uint32), 0
     for i in range(len(x)):
@@ -23,16 +29,15 @@ def dense(x: np.ndarray, kernel: np.ndarray, bias: np.ndarray, relu: bool, out: 
     for i in active[count - count % 4 : count]:
         for j in range(len(out)):
             out[j] += x[i] * kernel[i, j]
-    if relu:
-        _rectify(out)
+    _activate(out, activation)
 
 
 @numba.njit(cache=True)
 def convolve(
-    x: np.ndarray,
     kernel: np.ndarray,
     bias: np.ndarray,
-    relu: bool,
+    x: np.ndarray,
+    activation: int,
     out: np.ndarray,
     corners: np.ndarray,
     offsets: np.ndarray,
@@ -56,19 +61,25 @@ def convolve(
                 y4, y5 = add_product(y4, x4[i], w), add_product(y5, x5[i], w)
             for p, y in ((p0, y0), (p1, y1), (p2, y2), (p3, y3), (p4, y4), (p5, y5)):
                 store(out, p * filters + f, y)
-    if relu:
-        _rectify(out)
+    _activate(out, activation)
 
 
 @numba.njit(cache=True)
-def _rectify(values: np.ndarray) -> None:
-    for i in range(len(values)):
-        values[i] = np.float32(0) if values[i] < 0 else values[i]  # A NaN stays.
+def _activate(values: np.ndarray, activation: int) -> None:
+    if activation == _RELU:
+        for i in range(len(values)):
+            values[i] = np.float32(0) if values[i] < 0 else values[i]  # A NaN stays.
+    elif activation != _LINEAR:
+        results = np.tanh(values) if activation == _TANH else softmax(values, 1.0)
+        for i in range(len(values)):
+            values[i] = results[i]
 
 
 @numba.njit(cache=True)
-def join_as_floats(frames: tuple[np.ndarray, ...], out: np.ndarray) -> None:
-    for index, frame in enumerate(frames):
-        source, target = frame.ravel(), out[index * frame.size :]
-        for i in range(frame.size):
-            target[i] = source[i]
+def join(parts: tuple[np.ndarray, ...], out: np.ndarray) -> None:
+    """Lays arrays of one type end to end, as floats."""
+    for part in parts:
+        source = part.ravel()
+        for i in range(len(source)):
+            out[i] = source[i]
+        out = out[len(source) :]

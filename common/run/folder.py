@@ -22,15 +22,17 @@ from common.run import checkpoint, console
 
 FORMAT_VERSION = 1
 CHECKPOINTS_KEPT = 2
+WEIGHTS_FILE = "model.weights.h5"
 _LIBRARIES = ("tensorflow", "keras", "numpy", "gymnasium", "ale-py", "h5py")
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
-_TRAINING_OUTPUTS = ("metrics.jsonl", "model.weights.h5", "checkpoints")
+_TRAINING_OUTPUTS = ("metrics.jsonl", WEIGHTS_FILE, "checkpoints")
 
 
 @contextlib.contextmanager
 def claim(program: str, config: BaseConfig) -> Iterator[Path]:
     """Makes the folder that `config` names, or a new one, and keeps other processes out of it."""
     path = Path(config.run_dir).expanduser() if config.run_dir else _new_name(program, config)
+    made = [folder for folder in (path, *path.parents) if not os.path.lexists(folder)]
     lock = filelock.FileLock(path / ".lock", blocking=False)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -46,6 +48,11 @@ def claim(program: str, config: BaseConfig) -> Iterator[Path]:
     try:
         yield path
     finally:
+        if not (path / "config.json").exists():  # The run was refused, or stopped, before it began.
+            with contextlib.suppress(OSError):
+                (path / ".lock").unlink()
+                for folder in made:
+                    folder.rmdir()
         lock.release()
 
 
@@ -105,6 +112,10 @@ class RunFolder:
         """TensorFlow's thread count. It affects rounding, so a resumed run keeps it."""
         return self._record["threads"]
 
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._list_checkpoints())
+
     def write_config(self) -> None:
         text = json.dumps(self._record, indent=2) + "\n"
         self._replace(self._config_file, lambda aside: aside.write_text(text, encoding="utf-8"))
@@ -140,7 +151,7 @@ class RunFolder:
             old.unlink()
 
     def save_weights(self, write: Callable[[Path], object]) -> None:
-        self._replace(self.path / "model.weights.h5", write)
+        self._replace(self.path / WEIGHTS_FILE, write)
 
     def _list_checkpoints(self) -> list[Path]:
         numbered = [path for path in self._checkpoints.glob("*.h5") if path.stem.isdecimal()]

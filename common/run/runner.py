@@ -47,7 +47,10 @@ class Schedule:
     unit: str
     length: int
     eval_every: int | None
-    save_every: int | None
+    save_every: int | None = None
+    eval_offset: int = 0  # Evaluations fall on the steps offset + k * eval_every.
+    eval_at_start: bool = False
+    eval_at_end: bool = False
 
 
 def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool) -> None:
@@ -78,34 +81,39 @@ class _Run:
 
     def loop(self, schedule: Schedule, signals: list[int]) -> None:
         agent = self._agent
-        progress = console.Progress(agent.steps, schedule.length, schedule.unit)
-        with contextlib.closing(progress):
+        self._progress = console.Progress(agent.steps, schedule.length, schedule.unit)
+        try:
             while not agent.finished and not signals:
-                before = agent.steps
-                try:
-                    progress.update(*self._record(agent.advance()))
-                    if _crossed(schedule.eval_every, before, agent.steps):
-                        progress.update(*self._record(agent.evaluate()))
-                    if (
-                        agent.finished
-                        or _crossed(schedule.save_every, before, agent.steps)
-                        or time.monotonic() - self._saved_at >= SAVE_EVERY_SECONDS
-                    ):
-                        self._save()
-                except RunError as error:
-                    raise RunError(
-                        f"at step {agent.steps}: {error}; "
-                        f"the checkpoint of step {self._saved_step} is kept"
-                    ) from error
+                self._advance(schedule)
             if self._has_unsaved_work:
                 self._save()
+            # After the checkpoint, so that a continued run drops this row.
+            if agent.finished and schedule.eval_at_end and agent.steps % (schedule.eval_every or 1):
+                self._record(agent.evaluate())
+        except RunError as error:
+            raise RunError(
+                f"at step {agent.steps}: {error}; the checkpoint of step {self._saved_step} is kept"
+            ) from error
+        finally:
+            self._progress.close()
 
-    def _record(self, row: Row) -> tuple[int, Row]:
+    def _advance(self, schedule: Schedule) -> None:
+        agent, before, offset = self._agent, self._agent.steps, schedule.eval_offset
+        if schedule.eval_at_start and schedule.eval_every and before == 0:
+            self._record(agent.evaluate())
+        self._record(agent.advance())
+        if _crossed(schedule.eval_every, before - offset, agent.steps - offset):
+            self._record(agent.evaluate())
         self._has_unsaved_work = True
+        is_time = time.monotonic() - self._saved_at >= SAVE_EVERY_SECONDS
+        if is_time or _crossed(schedule.save_every, before, agent.steps):
+            self._save()
+
+    def _record(self, row: Row) -> None:
         if row:
             require_finite(row)
             self.log.write({"step": self._agent.steps, "seconds": self._seconds(), **row})
-        return self._agent.steps, row
+        self._progress.update(self._agent.steps, row)
 
     def _save(self, checkpoint: bool = True) -> None:
         if checkpoint:

@@ -12,7 +12,7 @@ DETERMINISTIC = {"frameskip": 1, "repeat_action_probability": 0}
 
 
 def make(name, skip=15, **kwargs):
-    return make_game(name, kwargs, AtariOptions(skip))
+    return make_game(name, kwargs, AtariOptions(frame_skip=skip, for_planning=True))
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from common.envs.observations import ObservationSpec
 from common.nets.evaluator import Evaluator
 from common.nets.export import Exporter
 from common.nets.optimizers import Adam, rmsprop
+from common.nets.pipeline import UpdatePipeline
 from common.nets.torsos import Conv, torso
-from common.nets.update import UpdatePipeline
 from common.support import Support
 
 
@@ -34,17 +34,29 @@ def test_the_evaluator_equals_keras(shape, dtype, history, convs, norm):
             weight.assign(rng.uniform(0.1, 1, weight.shape))
     exporter = Exporter(model)
     evaluator = Evaluator(exporter.layout, spec)
-    evaluator.load([np.asarray(w) for w in exporter.weights()])
+    evaluator.load(exporter.arrays())
     frames = tuple(rng.integers(256, size=shape).astype(dtype) for _ in range(history))
     expected = model(np.concatenate(frames, axis=-1)[None].astype(np.float32))
     for name, output in evaluator(frames).items():
         np.testing.assert_allclose(output, expected[name][0], rtol=1e-4, atol=1e-4)
 
 
+def test_the_evaluator_joins_inputs_and_outputs():
+    state, action = keras.Input((3,)), keras.Input((1,))
+    hidden = keras.layers.Concatenate()([state, keras.layers.Dense(4, "relu")(action)])
+    heads = [keras.layers.Dense(2, activation)(hidden) for activation in ("tanh", "softmax")]
+    model = keras.Model([state, action], keras.layers.Concatenate()(heads))
+    exporter, frame = Exporter(model), np.float32([1, -2, 3])
+    evaluator = Evaluator(exporter.layout, ObservationSpec((3,), frame.dtype))
+    evaluator.load(exporter.arrays())
+    expected = model([frame[None], np.float32([[2]])])[0]
+    np.testing.assert_allclose(evaluator((frame,), 2)["output"], expected, atol=1e-6)
+
+
 def test_a_layer_that_the_evaluator_lacks_is_refused():
     inputs = keras.Input((3,))
     with pytest.raises(NotImplementedError, match="odd"):
-        Exporter(keras.Model(inputs, {"y": keras.layers.Dense(2, "tanh", name="odd")(inputs)}))
+        Exporter(keras.Model(inputs, {"y": keras.layers.Dense(2, "gelu", name="odd")(inputs)}))
 
 
 def test_rmsprop_has_epsilon_outside_the_root():
@@ -71,14 +83,14 @@ def test_adam_follows_its_papers_algorithm():
 def test_updates_made_ahead_leave_no_trace(lead):
     total, data, expected = tf.Variable(0.0), [1.0], 0.0
 
-    def step(batch):
-        total.assign(total / 2 + batch["x"])
+    def step(x):
+        total.assign(total / 2 + x)
         return {"total": total.read_value()}, []
 
     def draw(update):
-        return {"x": np.float32(data[0] + update)}
+        return [np.float32(data[0] + update)]
 
-    updates = UpdatePipeline(step, draw, {"x": tf.TensorSpec(())}, [total], lead)
+    updates = UpdatePipeline(step, draw, draw(0), [total], lead)
     for update in range(12):
         updates.start()
         expected = expected / 2 + data[0] + update

@@ -25,7 +25,7 @@ def network(env):
     config = Config(env=env)
     game = make_game(config)
     exporter = Exporter(build_network(config, game.spec, game.num_actions))
-    return exporter.layout, [np.asarray(w) for w in exporter.weights()]
+    return exporter.layout, exporter.arrays()
 
 
 def start(env, warm_up=True, **settings):

@@ -5,7 +5,7 @@ import tensorflow as tf
 from common.envs.observations import ObservationSpec
 from hiw.config import Config
 from hiw.learner import Learner
-from hiw.losses import losses
+from hiw.losses import Batch, losses
 from hiw.main import main
 from hiw.network import build_network
 from tests.runs import column, rows
@@ -29,8 +29,7 @@ def test_the_network_has_the_authors_number_of_parameters():
 )
 def test_the_loss_of_zero_outputs(compile_, settings, size, value_loss):
     config, returns = Config(value_factor=0.5, **settings), np.float32([1, -3])
-    batch = {"target": tf.eye(2, 4), "returns": returns}
-    batch["encoded_returns"] = Config().support.encode(returns)
+    batch = Batch(None, tf.eye(2, 4), returns, Config().support.encode(returns))
     outputs = {"policy": tf.zeros((2, 4)), "value": tf.zeros((2, size))}
     terms = compile_(lambda weight: losses(outputs, batch, [weight], config))(
         tf.Variable([3.0, 4.0])

@@ -1,0 +1,93 @@
+"""A game in play, episode after episode, that can be saved in the middle of one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from common.envs.game import Game, Outcome
+from common.randomness import draw_seed
+from common.run import console
+
+
+class Playthrough:
+    """Keeps the observation and the score. Its state is the episode's seed and actions."""
+
+    def __init__(
+        self, game: Game, rng: np.random.Generator, ends_at_lost_life: bool = False
+    ) -> None:
+        self.game = game
+        self._rng = rng
+        self._ends_at_lost_life = ends_at_lost_life
+        self.frames: tuple[np.ndarray, ...] = ()  # The observation, oldest first.
+        self.score = 0.0  # Of the whole game.
+        self.over = True  # The whole game is.
+        self.needs_start = True  # The game is over, or a life was lost.
+        self._seed, self._lives = 0, 0
+        self._actions: list[Any] = []
+
+    def start(self) -> None:
+        """Begins a new game, or the next life of this one."""
+        if self.over:
+            self._reset(draw_seed(self._rng))
+        else:
+            outcome = self.game.next_life()
+            self.score += outcome.reward
+            self._show_first(outcome)
+
+    def step(self, action: Any) -> Outcome:
+        """A lost life counts as `terminated` if that was asked for."""
+        self._actions.append(action)
+        outcome = self.game.step(action)
+        self.frames = (*self.frames[1:], outcome.frame)
+        self.score += outcome.reward
+        self.needs_start = self.over = outcome.terminated or outcome.truncated
+        if self._ends_at_lost_life:
+            lives, self._lives = self._lives, outcome.info["lives"]
+            if 0 < self._lives < lives:
+                self.needs_start = True
+                return outcome._replace(terminated=True)
+        return outcome
+
+    def _reset(self, seed: int) -> None:
+        self._seed, self._actions, self.over = seed, [], False
+        outcome = self.game.reset(seed)
+        self.score = outcome.reward
+        self._show_first(outcome)
+
+    def _show_first(self, outcome: Outcome) -> None:
+        self.frames = self.game.spec.first_stack(outcome.frame)
+        self._lives, self.needs_start = outcome.info.get("lives", 0), False
+
+    def get_state(self) -> dict[str, Any]:
+        state: dict[str, Any] = {"stream": self._rng.bit_generator.state}
+        if not self.over:
+            state |= {
+                "seed": self._seed,
+                "actions": np.array(self._actions),
+                "frame": self.frames[-1],
+            }
+        return state
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._rng.bit_generator.state = state["stream"]
+        if "seed" not in state:
+            return
+        self._reset(state["seed"])
+        actions = state["actions"]
+        for action in actions.tolist() if actions.ndim == 1 else actions:
+            if self.over:
+                break
+            if self.needs_start:
+                self.start()
+            self.step(action)
+        if self.over or not np.array_equal(self.frames[-1], state["frame"]):
+            self.needs_start = self.over = True
+            warn_unrepeatable(self.game.name)
+
+
+def warn_unrepeatable(name: str) -> None:
+    console.warn(
+        f"{name} does not repeat an episode from its seed and actions; "
+        "the unfinished one is dropped, so this run will differ from an unbroken one"
+    )

@@ -1,0 +1,54 @@
+"""Replay records that span one step or several: (s, a, R, s', d, m)."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from common.envs.observations import ObservationSpec
+from common.replay import FrameStore, Ring
+
+
+class Batch(NamedTuple):
+    observation: Any  # [B, ...] s
+    action: Any  # [B, action size] a; a discrete action is its index, as a float.
+    reward: Any  # [B] R, the discounted sum of the m rewards.
+    next_observation: Any  # [B, ...] s', m steps on.
+    terminated: Any  # [B] d, 1.0 at a real ending. A time limit is none.
+    length: Any  # [B] m
+
+
+class Transitions(Ring):
+    """A FIFO buffer. Several may refer to the frames of one store."""
+
+    def __init__(self, frames: FrameStore, capacity: int, action_size: int = 1) -> None:
+        super().__init__(capacity, references=2, width=3 + action_size)
+        self._frames = frames
+
+    def store(
+        self,
+        start: int,
+        action: Sequence[float],
+        reward: float,
+        end: int,
+        terminated: bool,
+        length: int,
+    ) -> None:
+        self.add((start, end), (reward, terminated, length, *action))
+
+    def sample(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Uniform, with replacement. In two arrays, since each input of an update costs time."""
+        slots = (rng.random(size) * len(self)).astype(np.intp)
+        observations = self._frames.observations(self.references.take(slots, axis=0).T)
+        return observations, self.values.take(slots, axis=0)
+
+    def example(self, size: int, spec: ObservationSpec) -> tuple[np.ndarray, np.ndarray]:
+        """Zeros in the form of a sample."""
+        values = np.zeros((size, self.values.shape[1]), np.float32)
+        return np.zeros((2, size, *spec.shape), spec.dtype), values
+
+
+def unpack(observations: Any, values: Any) -> Batch:
+    """Names the parts of a sample, as arrays or as tensors."""
+    reward, terminated, length, action = values[:, 0], values[:, 1], values[:, 2], values[:, 3:]
+    return Batch(observations[0], action, reward, observations[1], terminated, length)

@@ -1,0 +1,40 @@
+"""The newest executed steps, each an observation with its target policy and its return."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from common.envs.observations import ObservationSpec
+from common.replay import FrameStore, Ring
+
+
+class Replay:
+    def __init__(self, capacity: int, spec: ObservationSpec, num_actions: int) -> None:
+        self._frames = FrameStore(spec, capacity)
+        self._steps = Ring(capacity, references=1, width=1 + num_actions)
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def add_episode(self, frames: np.ndarray, targets: np.ndarray, returns: np.ndarray) -> None:
+        for t, frame in enumerate(frames):
+            self._steps.add([self._frames.add(frame, first=t == 0)], [returns[t], *targets[t]])
+            self._frames.release_before(self._steps.oldest_reference)
+
+    def sample(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """Observations, targets and returns: uniform, without replacement."""
+        slots = rng.choice(len(self), size, replace=False)
+        values = self._steps.values[slots]
+        return (
+            self._frames.observations(self._steps.references[slots, 0]),
+            values[:, 1:],
+            values[:, 0],
+        )
+
+    def get_state(self) -> dict[str, Any]:
+        return {"frames": self._frames.get_state(), "steps": self._steps.get_state()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._frames.set_state(state["frames"])
+        self._steps.set_state(state["steps"])

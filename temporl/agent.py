@@ -1,0 +1,125 @@
+"""The loop of every deep agent: decide, hold the action, and learn after each step."""
+
+import dataclasses
+import math
+from pathlib import Path
+
+import numpy as np
+
+from common.envs.game import EVALUATION_STEP_CAP, Game
+from common.envs.playthrough import Playthrough
+from common.randomness import stream
+from common.run.checkpoint import State
+from common.run.metrics import Row, Window
+from temporl.learner import Learner
+from temporl.memory import Hold
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Plan:
+    """How long to train, and how to evaluate."""
+
+    seed: int
+    steps: int
+    eval_episodes: int
+    episodes: float = math.inf
+    ends_at_lost_life: bool = False
+    same_eval_starts: bool = False
+
+
+class Agent:
+    """A `common.run.runner.Agent` whose steps are the game's. An episode is a whole game."""
+
+    def __init__(self, learner: Learner, game: Game, eval_game: Game, plan: Plan) -> None:
+        self.learner, self._eval_game, self._plan = learner, eval_game, plan
+        eval_game.step_limit = eval_game.step_limit or EVALUATION_STEP_CAP
+        self._play = Playthrough(game, stream(plan.seed, "reset"), plan.ends_at_lost_life)
+        self._rng = stream(plan.seed, "exploration")
+        self._window = Window()
+        self._hold: Hold | None = None
+        self.steps = self._episodes = self._decisions = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self._plan.steps or self._episodes >= self._plan.episodes
+
+    def advance(self) -> Row:
+        play, learner = self._play, self.learner
+        if play.needs_start:
+            self._hold, self._decisions = None, 0 if play.over else self._decisions
+            play.start()
+            learner.memory.begin_episode(play.frames[-1])
+        if (hold := self._hold) is None:
+            hold = learner.decide(play.frames, self._rng, self.steps)
+            self._decisions += 1
+        outcome = play.step(hold.action)
+        hold.rewards.append(outcome.reward)
+        is_last = play.needs_start or len(hold.rewards) == hold.length
+        self._hold = None if is_last else hold
+        learner.memory.record(hold, play.frames, outcome.terminated, is_last)
+        self.steps += 1
+        self._window.add(learner.learn(self.steps))
+        if not play.over:
+            return {}
+        self._episodes += 1
+        return {
+            "episodes": self._episodes,
+            "episode_return": play.score,
+            "episode_length": play.game.elapsed,
+            "episode_decisions": self._decisions,
+            **self._window.take(),
+        }
+
+    def evaluate(self) -> Row:
+        plan = self._plan
+        index = 0 if plan.same_eval_starts else self.steps
+        starts, rng = (stream(plan.seed, name, index) for name in ("eval reset", "eval policy"))
+        play = Playthrough(self._eval_game, starts, plan.ends_at_lost_life)
+        games = [self._play_greedily(play, rng) for _ in range(plan.eval_episodes)]
+        returns, steps, decisions, capped = np.array(games, float).T
+        return {
+            "eval_return": float(returns.mean()),
+            "std_rew_per_eval_ep": float(returns.std()),
+            "avg_num_steps_per_eval_ep": float(steps.mean()),
+            "avg_num_decs_per_eval_ep": float(decisions.mean()),
+            "eval_capped": float(capped.mean()),
+            "eval_eps": plan.eval_episodes,
+            "training_eps": self._episodes,
+        }
+
+    def _play_greedily(self, play: Playthrough, rng: np.random.Generator) -> tuple[float, ...]:
+        decisions = 0
+        while not decisions or not play.over:
+            if play.needs_start:
+                play.start()
+            hold = self.learner.decide(play.frames, rng, None)
+            decisions += 1
+            for _ in range(hold.length):
+                outcome = play.step(hold.action)
+                if play.needs_start:
+                    break
+        return play.score, play.game.elapsed, decisions, not outcome.terminated
+
+    def save_weights(self, path: Path) -> None:
+        self.learner.model.save_weights(path)
+
+    def load_weights(self, path: Path) -> None:
+        self.learner.load_weights(path)
+
+    def get_state(self) -> State:
+        return {
+            "counters": (self.steps, self._episodes, self._decisions),
+            "learner": self.learner.get_state(),
+            "play": self._play.get_state(),
+            "hold": self._hold and dataclasses.asdict(self._hold),
+            "stream": self._rng.bit_generator.state,
+            "window": self._window.get_state(),
+        }
+
+    def set_state(self, state: State) -> None:
+        self.steps, self._episodes, self._decisions = state["counters"]
+        self.learner.set_state(state["learner"])
+        self._play.set_state(state["play"])
+        self._hold = state["hold"] and Hold(**state["hold"])
+        self._rng.bit_generator.state = state["stream"]
+        self._window.set_state(state["window"])

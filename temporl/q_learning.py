@@ -1,0 +1,104 @@
+"""Double DQN, alone (dqn), with repeated actions (dar), or with a skip-Q (tdqn, t-dqn, tqn)."""
+
+import numpy as np
+import tensorflow as tf
+
+from common.envs.game import Game
+from common.qlearning import targets
+from common.qlearning.networks import Trained
+from common.qlearning.transitions import Batch
+from common.randomness import draw_index, stream
+from common.run.metrics import Row
+from temporl.config import Config
+from temporl.learner import Frames, Learner
+from temporl.memory import Hold, Memory, Records
+from temporl.networks import build_q_networks, combine
+
+
+class QLearner(Learner):
+    def __init__(self, config: Config, game: Game) -> None:
+        self._config, self._constants = config, config.constants
+        self._num_actions = game.num_actions
+        self._lengths = config.dar_lengths if config.agent == "dar" else [1]
+        networks = build_q_networks(
+            config.agent,
+            game.spec.shape,
+            game.num_actions * len(self._lengths),
+            config.skip_net_max_skips,
+            config.hidden_units,
+            1 / 255 if config.no_frame_skip else 1,
+            stream(config.seed, "network"),
+        )
+        constants = self._constants
+        self.q = Trained(networks["q"], constants.learning_rate, constants.grad_clip)
+        self.skip = None
+        records: Records = "holds" if config.agent == "dar" else "steps"
+        if "skip" in networks:
+            self.skip = Trained(
+                networks["skip"], constants.learning_rate, constants.grad_clip, False
+            )
+            records = "sub_holds"
+        self._loss = targets.huber_loss if constants.loss == "huber" else targets.squared_loss
+        # A target that moves with every update does so within the same call.
+        self._fused_target = constants.target_update_freq == constants.train_freq
+        memory = Memory(
+            records, game.spec, constants.buffer_size, config.discount, config.skip_net_max_skips
+        )
+        trained = [self.q, *([self.skip] if self.skip else [])]
+        rng = stream(config.seed, "replay")
+        super().__init__(
+            combine(networks), trained, networks, memory, game.spec, constants.batch_size, rng
+        )
+
+    def decide(self, frames: Frames, rng: np.random.Generator, steps: int | None) -> Hold:
+        """Two independent epsilon-greedy choices. A network runs only if its answer is used."""
+        epsilon = 0.0 if steps is None else self._constants.epsilon(steps)
+        if rng.random() < epsilon:
+            output = draw_index(self._num_actions * len(self._lengths), rng)
+        else:
+            output = int(self.predict("q", frames).argmax())
+        length_index, action = divmod(output, self._num_actions)
+        if self.skip is None:
+            length = self._lengths[length_index]
+        elif rng.random() < epsilon:
+            length = 1 + draw_index(self._config.skip_net_max_skips, rng)
+        else:
+            length = 1 + int(self.predict("skip", frames, action).argmax())
+        return Hold(action, [output], length)
+
+    def learn(self, steps: int) -> Row:
+        constants, statistics = self._constants, {}
+        if steps <= constants.learning_starts:
+            return {}
+        if steps % constants.train_freq == 0 and len(self.memory.transitions):
+            statistics = self.update()
+        if steps % constants.target_update_freq == 0 and not self._fused_target:
+            self.q.move_target(constants.tau)
+        return statistics
+
+    def gradient_step(self, batch: Batch, skips: Batch | None = None) -> dict[str, tf.Tensor]:
+        statistics = {} if skips is None else {"skip_loss": self.fit_skip(skips)}
+        statistics["loss"] = self.fit_q(batch)
+        if self._fused_target:
+            self.q.move_target(self._constants.tau)
+        return statistics
+
+    def fit_q(self, batch: Batch) -> tf.Tensor:
+        target, action = self._target(batch), batch.action[:, 0]
+        return self.q.minimise(
+            lambda: self._loss(targets.pick(self.q.model(batch.observation), action) - target)
+        )
+
+    def fit_skip(self, batch: Batch) -> tf.Tensor:
+        """K(s, j | a) has no target net: it bootstraps from the behaviour Q."""
+        assert self.skip is not None
+        network, target = self.skip.model, self._target(batch)
+        inputs = [batch.observation, batch.action]
+        return self.skip.minimise(
+            lambda: self._loss(targets.pick(network(inputs), batch.length - 1) - target)
+        )
+
+    def _target(self, batch: Batch) -> tf.Tensor:
+        state = batch.next_observation
+        value = targets.double_q_value(self.q.model(state), self.q.target(state))
+        return targets.td_target(batch, value, self._config.discount)

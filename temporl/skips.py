@@ -1,0 +1,16 @@
+"""The returns of the skip target, Eq. 2 of the paper's appendix:
+
+K(s_t, j | a) -> sum over k < j of gamma^k r_(t+k), + gamma^j (1 - d) V(s_(t+j))
+"""
+
+import numba
+import numpy as np
+
+
+@numba.njit(cache=True)
+def sub_hold_returns(rewards: np.ndarray, gamma: float) -> np.ndarray:
+    """For each i, the discounted sum of rewards[i:]: the return of the hold's last m - i steps."""
+    returns, total = np.empty(len(rewards)), 0.0
+    for i in range(len(rewards) - 1, -1, -1):
+        total = returns[i] = rewards[i] + gamma * total
+    return returns

@@ -1,0 +1,88 @@
+"""Tabular Q-learning with a skip-Q, an episode at a time. With J = 1 it is plain Q-learning.
+
+On the grids an episode runs compiled. On any other game the same function runs as Python.
+"""
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.extending import overload
+
+from temporl import grids
+from temporl.skips import sub_hold_returns
+
+
+class Tables(NamedTuple):
+    q: np.ndarray  # [S, A]
+    skip: np.ndarray  # [S, A, J]; entry j - 1 is K(s, j | a).
+    gamma: float
+    alpha: float
+
+
+def _move(
+    game: Any, state: int, action: int, steps: int, rng: Any
+) -> tuple[int, float, bool, bool]:
+    """A step of a `common.envs.game.Game`, whose frames are one-hot."""
+    frame, reward, terminated, truncated, _ = game.step(action)
+    return int(frame.argmax()), reward, terminated, truncated
+
+
+@overload(_move)
+def _move_on_a_grid(game, state, action, steps, rng):  # type: ignore[no-untyped-def]
+    return lambda game, state, action, steps, rng: grids.step(game, state, action, steps, rng)
+
+
+@numba.njit(cache=True)
+def play_episode(
+    tables: Tables,
+    game: Any,
+    path: np.ndarray,
+    epsilon: float,
+    learn: bool,
+    rng: np.random.Generator,
+) -> tuple[float, int, int]:
+    """Plays from the state path[0], and fills `path`. Returns the return, steps and decisions."""
+    rewards, steps, decisions, over = np.empty(len(path)), 0, 0, False
+    while not over:
+        state, first = path[steps], steps
+        action = _choose(tables.q[state], epsilon, rng)
+        values = tables.skip[state, action]
+        # Evaluation breaks ties between holds towards the longest.
+        hold = 1 + _choose(values, epsilon, rng) if learn else len(values) - values[::-1].argmax()
+        decisions += 1
+        while steps < first + hold and not over:
+            moved = _move(game, path[steps], action, steps + 1, rng)
+            path[steps + 1], rewards[steps], terminated, truncated = moved
+            steps, over = steps + 1, terminated or truncated
+            if learn:
+                update(tables, path[first : steps + 1], action, rewards[first:steps], terminated)
+    return rewards[:steps].sum(), steps, decisions
+
+
+@numba.njit(cache=True)
+def update(
+    tables: Tables, states: np.ndarray, action: int, rewards: np.ndarray, terminated: bool
+) -> None:
+    """Learns from the newest step of a hold that has visited `states`, and from each sub-hold."""
+    q, skip, gamma, alpha = tables
+    value = 0.0 if terminated else q[states[-1]].max()
+    q[states[-2], action] += alpha * (rewards[-1] + gamma * value - q[states[-2], action])
+    value = 0.0 if terminated else q[states[-1]].max()
+    for i, total in enumerate(sub_hold_returns(rewards, gamma)):
+        length = len(rewards) - i
+        target = total + gamma**length * value
+        # Any longer hold would have met the same ending, so it has the same target.
+        for j in range(length - 1, skip.shape[2] if terminated else length):
+            skip[states[i], action, j] += alpha * (target - skip[states[i], action, j])
+
+
+@numba.njit(cache=True)
+def _choose(values: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
+    """Epsilon-greedy, with ties broken at random."""
+    if len(values) == 1:
+        return 0
+    if rng.random() < epsilon:
+        return int(rng.random() * len(values))
+    best = np.flatnonzero(values == values.max())
+    return best[int(rng.random() * len(best))]

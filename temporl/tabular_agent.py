@@ -1,0 +1,134 @@
+"""The tabular agents' schedule, evaluation and files. Nothing here imports TensorFlow."""
+
+from pathlib import Path
+
+import gymnasium as gym
+import h5py
+import numpy as np
+
+from common.envs.game import Game, make_game
+from common.errors import UsageError
+from common.randomness import draw_seed, stream
+from common.run import console
+from common.run.checkpoint import State
+from common.run.metrics import Row
+from temporl import grids
+from temporl.config import TabularConfig
+from temporl.tables import Tables, play_episode
+
+MAX_ENTRIES = 100_000_000
+_LAST_LOG_EPSILON = 1e-6
+
+
+def epsilon(config: TabularConfig, episode: int, horizon: int) -> float:
+    progress = min(episode, horizon - 1) / (horizon - 1)
+    if config.agent_eps_decay == "linear":
+        return config.agent_eps * (1 - progress)
+    if config.agent_eps_decay == "log":
+        return config.agent_eps ** (1 - progress) * _LAST_LOG_EPSILON**progress
+    return config.agent_eps
+
+
+def _make_game(config: TabularConfig) -> grids.Grid | Game:
+    if grid := grids.make_grid(config.env, config.env_max_steps, config.stochasticity):
+        if config.env_kwargs:
+            raise UsageError(f"{config.env} takes no --env_kwargs")
+        return grid
+    if config.env.lower().startswith("lava"):
+        raise UsageError(
+            f"unknown grid {config.env!r}; use lava, lava2 or lava3, plain or with _ng or _perc"
+        )
+    if config.stochasticity:
+        raise UsageError("--stochasticity is for the lava grids")
+    game = make_game(config.env, config.env_kwargs)
+    if not isinstance(space := game.env.observation_space, gym.spaces.Discrete):
+        raise UsageError(
+            f"a table needs Discrete observations, and {config.env} shows a {type(space).__name__}"
+        )
+    game.step_limit = min(config.env_max_steps, game.step_limit or config.env_max_steps)
+    return game
+
+
+class TabularAgent:
+    """A `common.run.runner.Agent` whose steps are episodes."""
+
+    def __init__(self, config: TabularConfig) -> None:
+        self._config = config
+        self._game, self._eval_game = _make_game(config), _make_game(config)
+        game = self._game
+        shape = (
+            (game.spec.shape[0], game.num_actions)
+            if isinstance(game, Game)
+            else (len(game.cells), 4)
+        )
+        holds = config.max_skips if config.agent == "sq" else 1
+        if shape[0] * shape[1] * holds > MAX_ENTRIES:
+            raise UsageError(f"the tables for {config.env} would have over {MAX_ENTRIES:,} entries")
+        q, skip = np.zeros(shape), np.zeros((*shape, holds))
+        self.tables = Tables(q, skip, config.discount, config.learning_rate)
+        self._path = np.zeros(config.env_max_steps + 1, np.int64)
+        self._rng = stream(config.seed, "exploration")
+        self._horizon = config.episodes  # Of the epsilon schedule; a continued run keeps it.
+        self.steps = self._training_steps = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.steps > self._config.episodes
+
+    def advance(self) -> Row:
+        exploration = epsilon(self._config, self.steps, self._horizon)
+        total, steps, decisions = self._play(self._game, exploration, True, self._rng)
+        self.steps += 1
+        self._training_steps += steps
+        return {
+            "episode_return": total,
+            "episode_length": steps,
+            "episode_decisions": decisions,
+            "training_steps": self._training_steps,
+        }
+
+    def evaluate(self) -> Row:
+        game, rng = self._eval_game, stream(self._config.seed, "evaluation", self.steps)
+        total, steps, decisions = self._play(game, 0.0, False, rng)
+        if isinstance(game, grids.Grid) and not self._config.no_render:
+            heading = f"After episode {self.steps - 1}: {steps} steps, {decisions} decisions"
+            console.say(f"{heading}\n{grids.draw(game, self._path[: steps + 1].tolist())}")
+        return {
+            "eval_return": total,
+            "avg_num_steps_per_eval_ep": steps,
+            "avg_num_decs_per_eval_ep": decisions,
+        }
+
+    def _play(
+        self, game: grids.Grid | Game, exploration: float, learn: bool, rng: np.random.Generator
+    ) -> tuple[float, int, int]:
+        play, self._path[0] = play_episode, 0  # Every grid starts at its top left.
+        if isinstance(game, Game):
+            play, self._path[0] = play_episode.py_func, game.reset(draw_seed(rng)).frame.argmax()
+        total, steps, decisions = play(self.tables, game, self._path, exploration, learn, rng)
+        return float(total), steps, decisions
+
+    def save_weights(self, path: Path) -> None:
+        """In the form that Keras gives a model whose own two weights are Q and the skip-Q."""
+        with path.open("w+b") as stream_, h5py.File(stream_, "w") as file:
+            file["vars/0"], file["vars/1"] = self.tables[:2]
+
+    def load_weights(self, path: Path) -> None:
+        with h5py.File(path, "r") as file:
+            for index, table in enumerate(self.tables[:2]):
+                saved = file[f"vars/{index}"]
+                if saved.shape != table.shape:
+                    raise ValueError(f"a table has the shape {saved.shape}, not {table.shape}")
+                table[...] = saved
+
+    def get_state(self) -> State:
+        return {
+            "counters": (self.steps, self._training_steps, self._horizon),
+            "tables": self.tables[:2],
+            "stream": self._rng.bit_generator.state,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.steps, self._training_steps, self._horizon = state["counters"]
+        self.tables.q[...], self.tables.skip[...] = state["tables"]
+        self._rng.bit_generator.state = state["stream"]
