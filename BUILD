@@ -30,12 +30,40 @@ py_binary(
 )
 
 py_library(
+    name = "temporl",
+    srcs = glob(["temporl/**/*.py"]),
+    deps = [":common"],
+)
+
+py_binary(
+    name = "temporl_main",
+    srcs = ["temporl/main.py"],
+    main = "temporl/main.py",
+    deps = [":temporl"],
+)
+
+py_binary(
+    name = "temporl_tabular",
+    srcs = ["temporl/tabular.py"],
+    main = "temporl/tabular.py",
+    deps = [":temporl"],
+)
+
+py_binary(
+    name = "temporl_continuous",
+    srcs = ["temporl/continuous.py"],
+    main = "temporl/continuous.py",
+    deps = [":temporl"],
+)
+
+py_library(
     name = "benchmarks",
     srcs = glob(["benchmarks/**/*.py"]),
     data = glob(["examples/**"]),
     deps = [
         ":common",
         ":hiw",
+        ":temporl",
     ],
 )
 
@@ -56,5 +84,6 @@ py_test(
         ":benchmarks",
         ":common",
         ":hiw",
+        ":temporl",
     ],
 )

@@ -126,3 +126,34 @@ SPACES = {
 }
 for name, space in SPACES.items():
     gym.register(f"Shows{name}-v0", Endless, kwargs={"space": space})
+
+
+class Aim(gym.Env):
+    """One state. Pays minus the distance of the action from (0.25, 7), within lopsided bounds."""
+
+    def __init__(self, bound=10.0):
+        self.action_space = spaces.Box(np.array([0, -5.0]), np.array([1, bound]), dtype=np.float64)
+        self.observation_space = spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return 0, -float(np.abs((action - (0.25, 7)) / (1, 15)).sum()), False, False, {}
+
+
+class Constant(Aim):
+    """One state, two actions, and a reward of 1 for ever."""
+
+    def __init__(self):
+        super().__init__()
+        self.action_space = spaces.Discrete(2)
+
+    def step(self, action):
+        return 0, 1.0, False, False, {}
+
+
+gym.register("Aim-v0", Aim, max_episode_steps=5)
+gym.register("Constant-v0", Constant, max_episode_steps=5)

@@ -1,6 +1,8 @@
 """Starts programs as a user does, and reads what they leave."""
 
+import itertools
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -32,6 +34,18 @@ def wait_until(condition, process=None, seconds=180, pause=0.005):
         assert process is None or process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(pause)
+
+
+def interrupt_every(monkeypatch, agent_class, period):
+    """Sends this process SIGTERM during every `period`-th step."""
+    advance, calls = agent_class.advance, itertools.count(1)
+
+    def interrupted(self):
+        if next(calls) % period == 0:
+            signal.raise_signal(signal.SIGTERM)
+        return advance(self)
+
+    monkeypatch.setattr(agent_class, "advance", interrupted)
 
 
 def rows(folder, having="step"):

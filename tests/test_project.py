@@ -1,6 +1,7 @@
 """BUILD, the direction of imports, the wheel and the docs, held against the real files."""
 
 import ast
+import importlib
 import re
 import shutil
 import subprocess
@@ -10,7 +11,6 @@ import zipfile
 import pytest
 
 from common.config import settings_of
-from hiw.config import Config
 from tests.runs import ROOT, rows
 
 PACKAGES = {path.parent.name for path in ROOT.glob("*/__init__.py")}
@@ -82,12 +82,11 @@ def test_the_main_job_runs_from_a_wheel_outside_the_checkout(tmp_path):
 
 
 def test_the_docs_name_only_real_flags_and_pages():
-    from hiw.classical import Config as ClassicalConfig
-
-    known = {*settings_of(Config), *settings_of(ClassicalConfig), "help", "flagfile"}
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         text = page.read_text()
         for link in re.findall(r"\]\((?!http)([^)#]+)", text):
             assert (page.parent / link).exists(), (page, link)
-        for command in re.findall(r"python -m hiw\.(?:.*\\\n)*.*", text):
-            assert set(re.findall(r" --(\w+)", command)) <= known, command
+        for program, rest in re.findall(r"python -m ([\w.]+)((?:.*\\\n)*.*)", text):
+            module = importlib.import_module(program)
+            if program.split(".")[0] in PAPERS:
+                assert set(re.findall(r" --(\w+)", rest)) <= {*settings_of(module.Config), "help"}

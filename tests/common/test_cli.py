@@ -18,7 +18,7 @@ from tests.runs import ROOT
 class Config(RunConfig):
     PRESETS: ClassVar = {"big": {"max_steps": 99, "learn": False}}
     preset: Literal["small", "big"] = option("small", "")
-    max_steps: int | None = option(5, "", at_least=1)
+    max_steps: int | None = option(5, "", at_least=1, alias="length")
     rate: float = option(0.5, "", below=1)
     learn: bool = option(True, "")
     sizes: tuple[int, ...] = option((1,), "", at_least=1)
@@ -38,6 +38,7 @@ def parse(*args):
         ("--max-steps 1e6", {"max_steps": 10**6}),
         ("--max_steps None", {"max_steps": None}),
         ("--sizes=2,1e1", {"sizes": (2, 10)}),
+        ("--length=8", {"max_steps": 8}),
         ("--rate -2", {"rate": -2.0}),
         ("--seed=18446744073709551615", {"seed": 2**64 - 1}),
         ('--env_kwargs={"a-b":[1]}', {"env_kwargs": {"a-b": [1]}}),
@@ -104,7 +105,10 @@ def test_a_flag_file_that_includes_itself_is_refused(tmp_path):
         parse(f"--flagfile={path}")
 
 
-@pytest.mark.parametrize("program", ["hiw.main", "hiw.classical"])
+@pytest.mark.parametrize(
+    "program",
+    ["hiw.main", "hiw.classical", "temporl.main", "temporl.tabular", "temporl.continuous"],
+)
 def test_help_lists_the_flags_without_loading_heavy_libraries(program):
     args = [sys.executable, "-X", "importtime", "-m", program, "--help"]
     result = subprocess.run(args, cwd=ROOT, capture_output=True, text=True)

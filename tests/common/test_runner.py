@@ -165,8 +165,8 @@ def test_a_live_folder_is_refused(tmp_path):
 def test_default_folders_are_distinct_and_stay_under_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for _ in range(10):
-        with claim("counter", RunConfig(env="../a:B/c-v0")):
-            pass
+        with claim("counter", RunConfig(env="../a:B/c-v0")) as path:
+            (path / "config.json").touch()
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]
     assert len(list((tmp_path / "runs").iterdir())) == 10
 

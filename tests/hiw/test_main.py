@@ -16,8 +16,10 @@ import pytest
 
 import hiw.main
 from common.errors import RunError, UsageError
+from hiw.agent import Agent
 from hiw.config import Config
 from hiw.environment import describe, make_game
+from hiw.learner import Learner
 from hiw.main import main
 from hiw.network import build_network
 from tests import runs
@@ -73,27 +75,11 @@ def test_the_weights_load_in_plain_keras(breakout):
 
 def test_overlapping_the_learner_changes_no_number(breakout, tmp_path, monkeypatch):
     """The reference makes each update only once its step has been planned and taken."""
-    from hiw.learner import Learner
-
     start, finish = Learner.start_update, Learner.finish_update
     monkeypatch.setattr(hiw.main, "UPDATE_LEAD", 0)
     monkeypatch.setattr(Learner, "start_update", lambda self: None)
     monkeypatch.setattr(Learner, "finish_update", lambda self: start(self) or finish(self))
     assert_same_run(train(tmp_path, BREAKOUT, debug=True), breakout)
-
-
-def interrupt_every(monkeypatch, period):
-    from hiw.agent import Agent
-
-    advance, calls = Agent.advance, []
-
-    def interrupted(self):
-        calls.append(None)
-        if len(calls) % period == 0:
-            signal.raise_signal(signal.SIGTERM)
-        return advance(self)
-
-    monkeypatch.setattr(Agent, "advance", interrupted)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +95,7 @@ def test_a_run_resumes_exactly_from_the_middle_of_an_episode(
     tmp_path, monkeypatch, settings, period
 ):
     reference = train(tmp_path / "whole", settings)
-    interrupt_every(monkeypatch, period)
+    runs.interrupt_every(monkeypatch, Agent, period)
     folder, stops = tmp_path / "0", 0
     while True:
         try:
@@ -211,8 +197,6 @@ def test_divergence_is_named_and_never_saved(tmp_path):
 
 
 def test_there_is_one_update_for_each_step_of_any_actor(tmp_path):
-    from hiw.agent import Agent
-
     config = Config(workers=3, **LINE)
     agent = Agent(config, make_game(config), lead=0)
     try:

@@ -1,6 +1,6 @@
 """The speed of pi-HIW as a ratio to the emulator floor, with default flags, learning and logging.
 
-python -m benchmarks.hiw [--games=Pong,GE_MKDL-v0] [--workers=2] [--repeats=3] [--api]
+python -m benchmarks.hiw_speed [--games=Pong,GE_MKDL-v0] [--workers=2] [--repeats=3] [--api]
 
 The floor is the rate of a bare `ALEInterface.act` loop on one core, at frame skip 15 with random
 actions and resets not timed. It is measured just before and just after each run: on the game
@@ -10,7 +10,6 @@ itself, and on Breakout for a game that is not Atari.
 import argparse
 import contextlib
 import io
-import json
 import multiprocessing
 import re
 import subprocess
@@ -25,6 +24,7 @@ import numpy as np
 import psutil
 from ale_py import roms
 
+from benchmarks.records import read_rows
 from hiw import main as program
 from hiw.config import Config
 
@@ -76,7 +76,7 @@ def measure(settings: dict[str, Any], api: bool) -> dict[str, float]:
         if process.wait():
             sys.exit("the run failed")
         wall = time.perf_counter() - began
-        rows = [json.loads(line) for line in Path(folder, "metrics.jsonl").read_text().splitlines()]
+        rows = read_rows(Path(folder))
     warm_up, last = rows[0], rows[-1]
     return {
         "rate": last["step"] / last["seconds"],
