@@ -28,7 +28,7 @@ setup(
         "pddl>=0.4",
         "psutil",
         "tensorboard",
-        "tensorflow>=2.22",
+        "tensorflow~=2.22.0",  # XLA aborts on a flag that its version lacks.
         "tqdm",
     ],
     extras_require={

@@ -22,7 +22,7 @@ from temporl.memory import Hold, Memory
 
 Frames = tuple[np.ndarray, ...]
 
-_XLA_MAX_WEIGHTS = 50_000  # Measured: above this, oneDNN's products beat XLA's fusion.
+_XLA_MAX_WEIGHTS = 50_000  # Beyond this the products dominate, and oneDNN's are faster.
 
 
 class Learner(abc.ABC):

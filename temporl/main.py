@@ -51,7 +51,8 @@ def main(config: Config) -> Path:
         f"Agent     {config.agent}, with the {config.preset} constants",
         f"Replay    {config.buffer_size:,} records, up to {memory / 1e6:,.0f} MB of frames",
     ]
-    threads = learner_threads(actors=0) if spec.is_image else 1
+    is_small = not spec.is_image and max(config.hidden_units) <= 128
+    threads = 1 if is_small else learner_threads(actors=0)
     return training.run(PROGRAM, config, make_agent, schedule, summary, threads)
 
 

@@ -7,6 +7,12 @@ from collections.abc import Iterator
 
 from common.run import console
 
+# XLA compiles only small networks here, for which waking another thread doubles an update's time.
+_XLA_ON_ONE_THREAD = (
+    "--xla_cpu_multi_thread_eigen=false --xla_cpu_enable_concurrency_optimized_scheduler=false "
+    "--xla_cpu_experimental_ynn_fusion_type="
+)
+
 
 def start_tensorflow(threads: int) -> None:
     """Call this before importing any module that imports TensorFlow or Keras."""
@@ -14,14 +20,16 @@ def start_tensorflow(threads: int) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")  # Reuses its large buffers.
+    os.environ.setdefault("XLA_FLAGS", _XLA_ON_ONE_THREAD)
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     with _native_stderr_muted():
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
         try:
-            tf.config.threading.set_intra_op_parallelism_threads(threads)
-            tf.config.threading.set_inter_op_parallelism_threads(1)
+            # Two ops side by side beat one op on two threads: an update has independent passes.
+            tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
+            tf.config.threading.set_intra_op_parallelism_threads(1 if threads <= 2 else threads)
             too_late = False
         except RuntimeError:
             too_late = True

@@ -30,8 +30,10 @@ class CompiledUpdate:
         )
         # Calling the graph itself skips argument checks that cost a small update's whole time.
         self._graph, self._captured = self._traced.inference_fn, self._traced.captured_inputs
-        # On a CPU, ops run in the calling thread: handing them to TensorFlow's own costs time.
-        self._executor = "" if tf.config.list_logical_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
+        # With one thread, ops run in the caller's: handing them to TensorFlow's own costs time.
+        alone = tf.config.threading.get_inter_op_parallelism_threads() == 1
+        on_cpu = not tf.config.list_logical_devices("GPU")
+        self._executor = "SINGLE_THREADED_EXECUTOR" if alone and on_cpu else ""
 
     def __call__(self, *batch: np.ndarray) -> tuple[Row, list[np.ndarray]]:
         return self.unpack(self.run(self.pack(batch)))
