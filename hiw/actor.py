@@ -34,9 +34,9 @@ class Actor:
         """Plans and takes one step. `warm_up` counts only if an episode begins."""
         self._world.network.load(weights)
         created = self.episode.tree.created if self.episode else 0
-        episode = self.episode = self.episode or self._begin(
-            draw_seed(self._streams.reset), warm_up
-        )
+        if self.episode is None:
+            self.episode = self._begin(draw_seed(self._streams.reset), warm_up)
+        episode = self.episode
         stats = episode.plan()
         if self._camera:
             self._camera.film(self._episodes + 1, episode.tree, episode.score)

@@ -70,10 +70,9 @@ class World:
         if self._is_deterministic:
             return child
         outcome = self._real.step(action)
-        if (outcome.reward, _ends(outcome)) == (
-            child.state.score,
-            child.state.over,
-        ) and np.array_equal(outcome.frame, child.state.frames[-1]):
+        planned = child.state
+        same_result = (outcome.reward, _ends(outcome)) == (planned.score, planned.over)
+        if same_result and np.array_equal(outcome.frame, planned.frames[-1]):
             return child
         if not self._warned:
             self._warned = True
@@ -84,21 +83,22 @@ class World:
         return self._make_node(outcome, self._simulator.capture(self._real), root.state)
 
     def _make_node(self, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None) -> Node:
-        frames = (
-            (*earlier.frames[1:], outcome.frame)
-            if earlier
-            else self._spec.first_stack(outcome.frame)
-        )
+        frame = outcome.frame
+        frames = (*earlier.frames[1:], frame) if earlier else self._spec.first_stack(frame)
         screen = self._filmed.render() if self._filmed else None
         lives = outcome.info.get("lives", 0)
         state = GameState(snapshot, frames, outcome.reward, _ends(outcome), lives, screen)
         node = Node(state, state.score, state.over)
-        if earlier and lives < earlier.lives and self._config.life_loss_penalty is not None:
+        if self._config.life_loss_penalty is not None and earlier and lives < earlier.lives:
             node.reward -= self._config.life_loss_penalty
             node.terminal = True
-        if state.over:  # Nothing reads its features, policy or value.
-            return node
-        outputs = self.network(frames)
+        if not state.over:  # Or nothing would read them.
+            self._judge(node, outcome)
+        return node
+
+    def _judge(self, node: Node, outcome: Outcome) -> None:
+        """Gives the node its policy, its value and its features."""
+        outputs = self.network(node.state.frames)
         node.policy = softmax(outputs["policy"], 1.0).tolist() if self._guided else self._uniform
         if self._support is not None:
             node.value = expectation(outputs["value"], self._support.points)
@@ -112,7 +112,6 @@ class World:
         node.features = basic_atoms(outcome.info) if basic else dynamic_atoms(outputs["hidden"])
         if self._tiles is not None:
             node.abstract = self._tiles.atoms(outcome)
-        return node
 
 
 def _ends(outcome: Outcome) -> bool:

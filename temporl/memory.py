@@ -81,5 +81,5 @@ class Memory:
         for part, saved in zip(self._parts(), state["parts"], strict=True):
             part.set_state(saved)
 
-    def _parts(self) -> tuple[FrameStore, Transitions, Transitions]:
+    def _parts(self) -> tuple[FrameStore | Transitions, ...]:
         return self._frames, self.transitions, self.skips

@@ -35,4 +35,4 @@ class DenseMountainCar(gym.Env):
         return np.array(self._state, np.float32), reward, x >= 0.5, False, {}
 
 
-gym.register(ENV_ID, DenseMountainCar)
+gym.register(ENV_ID, f"{__name__}:DenseMountainCar")

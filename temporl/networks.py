@@ -6,10 +6,9 @@ from typing import Any
 
 import keras
 import numpy as np
+from keras import KerasTensor as Tensor
 
 from common.randomness import draw_seed
-
-Tensor = keras.KerasTensor
 
 CONTEXT_UNITS = 10
 IMAGE_HEAD_UNITS = 512

@@ -26,16 +26,14 @@ def start_tensorflow(threads: int) -> None:
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
-        try:
-            # Two ops side by side beat one op on two threads: an update has independent passes.
+        # Two ops side by side beat one op on two threads: an update has independent passes.
+        within_an_op = 1 if threads <= 2 else threads
+        with contextlib.suppress(RuntimeError):  # Raised if TensorFlow has already run an op.
+            tf.config.threading.set_intra_op_parallelism_threads(within_an_op)
             tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
-            tf.config.threading.set_intra_op_parallelism_threads(1 if threads <= 2 else threads)
-            too_late = False
-        except RuntimeError:
-            too_late = True
         if tf.config.list_logical_devices("GPU"):
             tf.config.experimental.enable_op_determinism()
-    if too_late:
+    if tf.config.threading.get_intra_op_parallelism_threads() != within_an_op:
         console.warn(
             f"TensorFlow is already running, so it cannot use this run's {threads} thread(s); "
             "results may differ in the last digits from those of a new process"

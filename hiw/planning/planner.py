@@ -23,7 +23,8 @@ class Space(Protocol):
     def stopped(self) -> bool:
         """The stop test, made before every simulator step."""
 
-    def next_child(self, node: AnyNode) -> AnyNode | None: ...
+    def next_child(self, node: AnyNode) -> AnyNode:
+        """A new child of the node, or None if it has no more to give."""
 
     def children(self, node: AnyNode) -> Iterable[AnyNode]: ...
 

@@ -189,3 +189,46 @@ def test_dropped_nodes_are_freed_without_the_garbage_collector():
         assert count_nodes() - before < len(actor.episode.tree.nodes) + 200
     finally:
         gc.enable()
+
+
+def trace(warm_up, **settings):
+    """The trees and the targets of a short episode."""
+    base = {"env": MAZE, "max_episode_steps": 12, "model_dense_units": 32, "scale_pixels": True}
+    config = Config(**base | {"downsampling_tiles_w": 6} | settings)
+    game = make_game(config)
+    exporter = Exporter(build_network(config, game.spec, game.num_actions))
+    actor = Actor(config, exporter.layout)
+    steps = play(functools.partial(actor.step, exporter.arrays(), warm_up))
+    return [s["stats"]["nodes_after_plan"] for s in steps], steps[-1]["experience"][
+        "targets"
+    ].tolist()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"low_level_width": 2},
+        {"high_level_width": None},
+        {"downsampling_tiles_h": 5},
+        {"downsampling_pix_values": 2},
+        {"ignore_cached_nodes": True},
+        {"countbasedRIW_temp": 100},
+        {"guide_plan_network_policy": False},
+        {"use_value": False},
+        {"use_value_all_nodes": False},
+        {"value_at_expanded_nodes": False},
+        {"use_value_at_init": True},
+        {"target_policy_temp": 1},
+        {"tree_policy_temp": 0},
+        {"tree_policy_counts_temp": None},
+        {"scale_pixels": False},
+        {"zero_heads": True},
+        {"log_value": True},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_planning_flag_has_an_effect(change):
+    warm_up = "use_value_at_init" in change
+    # In a maze, any new vector of tiles also has a new tile.
+    base = {"env": BREAKOUT, "max_episode_steps": 6} if "high_level_width" in change else {}
+    assert trace(warm_up, **base, **change) != trace(warm_up, **base)

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -95,3 +97,44 @@ def test_the_policy_alone_learns_a_users_game(tmp_path):
 def test_the_defaults_reach_the_authors_level_on_breakout(tmp_path):
     main(Config(env="BreakoutNoFrameskip-v4", max_interactions=150_000, run_dir=tmp_path))
     assert np.mean(column(tmp_path, "episode_return")[-15:]) > 4  # Theirs: 4.5 and 7.3.
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"optimizer": "adam"},
+        {"learning_rate": 0.1},
+        {"rmsprop_decay": 0.5},
+        {"rmsprop_epsilon": 1},
+        {"regularization_factor": 1},
+        {"value_factor": 0},
+        {"use_batch_renorm": False},
+        {"use_batch_normalization": False},
+        {"log_value": True},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_learning_flag_has_an_effect(change):
+    assert weights_after_an_update(**change) != weights_after_an_update()
+
+
+@functools.cache
+def weights_after_an_update(**settings):
+    learner = filled_learner(**settings)
+    update(learner)
+    return [weight.numpy().tolist() for weight in learner.model.trainable_weights]
+
+
+def test_the_fast_preset_learns_the_shortest_way_through_a_maze(tmp_path):
+    tiles = {"downsampling_tiles_w": 3, "downsampling_tiles_h": 3}
+    main(
+        Config(
+            preset="fast",
+            env="GE_MazeKeyDoor-v2",
+            max_interactions=25_000,
+            run_dir=tmp_path,
+            **tiles,
+        )
+    )
+    assert column(tmp_path, "episode_return")[-10:] == [1] * 10
+    assert np.mean(column(tmp_path, "episode_length")[-10:]) < 26  # The shortest has 21 steps.

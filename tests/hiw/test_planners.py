@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from hiw.decision import back_up
 from hiw.planning.count_based import OpenNodes
 from hiw.planning.novelty import DepthTable, SetTable
+from hiw.planning.planner import PlannerOptions
+from hiw.planning.rollout_iw import RolloutIW
 from tests.hiw.planning import GridDomain, RandomDomain, make_search, shape
 
 LOW = ["RolloutIW", "IW", "BFS", "CountbasedRolloutIW"]
@@ -232,3 +234,20 @@ def test_a_restored_search_goes_on_like_the_original(seed, low, high, ignore, st
         copy._rng.bit_generator.state = source._rng.bit_generator.state
     for _ in zip(walk(original, seed), walk(restored, seed), strict=True):
         assert shape(restored.tree) == shape(original.tree)
+
+
+def test_the_same_init_solves_again_what_has_lost_its_novelty():
+    rechecked = 0
+    for seed in range(200):
+        domain = RandomDomain(seed, regions=1)
+        search = make_search(domain, "RolloutIW", None, seed, ensure_same_init=True)
+        search.plan()
+        planner = search.low[search.tree.root]
+        plain = RolloutIW(PlannerOptions(), np.random.default_rng(0))
+        before = set(planner.solved)
+        for each in (planner, plain):
+            each.initialise(search.nodes[0])
+        assert plain.solved <= planner.solved
+        assert all(plain._is_novel(node) for node in before - planner.solved)
+        rechecked += planner.solved != plain.solved
+    assert rechecked
