@@ -8,7 +8,7 @@ from common.nets.evaluator import Layout, Weights
 from common.randomness import draw_seed, stream
 from common.run.metrics import Row
 from hiw.config import Config
-from hiw.episode import Episode, Streams
+from hiw.episode import Episode, Start, Streams
 from hiw.rendering import Camera
 from hiw.world import World
 
@@ -27,7 +27,7 @@ class Actor:
         self._world = World(config, layout)
         self._streams = Streams(*(stream(config.seed, name, index) for name in Streams._fields))
         self._camera = Camera(config) if config.render and index == 0 else None
-        self._episodes = 0
+        self._episodes, self._was_rewarded = 0, False
         self.episode: Episode | None = None
 
     def step(self, weights: Weights, warm_up: bool) -> Step:
@@ -35,7 +35,9 @@ class Actor:
         self._world.network.load(weights)
         created = self.episode.tree.created if self.episode else 0
         if self.episode is None:
-            self.episode = self._begin(draw_seed(self._streams.reset), warm_up)
+            is_flat = self._config.flat_after_reward and self._was_rewarded
+            two_levels = self._config.hierarchical and not is_flat
+            self.episode = self._begin(Start(draw_seed(self._streams.reset), warm_up, two_levels))
         episode = self.episode
         stats = episode.plan()
         if self._camera:
@@ -44,7 +46,7 @@ class Actor:
         experience = None
         if episode.over:
             experience, self.episode = episode.experience(), None
-            self._episodes += 1
+            self._episodes, self._was_rewarded = self._episodes + 1, episode.was_rewarded
             self.close()
         return Step(interactions=episode.tree.created - created, stats=stats, experience=experience)
 
@@ -59,23 +61,24 @@ class Actor:
         if self._camera:
             self._camera.close()
 
-    def _begin(self, seed: int, warm_up: bool) -> Episode:
-        return Episode(self._config, self._world, self._streams, seed, warm_up)
+    def _begin(self, start: Start) -> Episode:
+        return Episode(self._config, self._world, self._streams, start)
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"streams": [rng.bit_generator.state for rng in self._streams]}
-        state["episodes"] = self._episodes
+        state["history"] = (self._episodes, self._was_rewarded)
         if (episode := self.episode) is not None:
-            state |= {"start": (episode.seed, episode.warm_up), "episode": episode.get_state()}
+            state |= {"start": episode.start, "episode": episode.get_state()}
         return state
 
     def set_state(self, weights: Weights, state: Mapping[str, Any]) -> None:
         for rng, saved in zip(self._streams, state["streams"], strict=True):
             rng.bit_generator.state = saved
-        self._episodes, self.episode = state["episodes"], None
+        self._episodes, self._was_rewarded = state["history"]
+        self.episode = None
         if "episode" in state:
             self._world.network.load(weights)
-            episode = self._begin(*state["start"])
+            episode = self._begin(Start(*state["start"]))
             if episode.set_state(state["episode"]):
                 self.episode = episode
             else:

@@ -28,6 +28,7 @@ class Config(RunConfig):
             "downsampling_pix_values": 32,
         },
         "fast": {
+            "flat_after_reward": True,
             "scale_pixels": True,
             "zero_heads": True,
             "optimizer": "adam",
@@ -38,7 +39,7 @@ class Config(RunConfig):
             "value_classification_max": 8.0,
             "value_classification_supports": 101,
             "discount_factor": 0.95,
-            "tree_policy_counts_temp": None,
+            "tree_policy_counts_temp": 30.0,
             "value_at_expanded_nodes": False,
             "life_loss_penalty": 1.0,
         },
@@ -161,6 +162,9 @@ class Config(RunConfig):
     )
     value_at_expanded_nodes: bool = option(
         True, "With use_value_all_nodes, use the value even where every action has been tried."
+    )
+    flat_after_reward: bool = option(
+        False, "Plan an episode at one level if the actor's previous one earned a positive reward."
     )
     life_loss_penalty: float | None = option(
         None,

@@ -35,6 +35,14 @@ class Streams(NamedTuple):
     action: np.random.Generator
 
 
+class Start(NamedTuple):
+    """What is settled when an episode begins."""
+
+    seed: int
+    warm_up: bool
+    two_levels: bool
+
+
 class Move(NamedTuple):
     """An executed step. With the episode's seed, the moves are enough to replay it."""
 
@@ -44,18 +52,17 @@ class Move(NamedTuple):
 
 
 class Episode:
-    def __init__(
-        self, config: Config, world: World, streams: Streams, seed: int, warm_up: bool
-    ) -> None:
+    def __init__(self, config: Config, world: World, streams: Streams, start: Start) -> None:
         self._config, self._world, self._streams = config, world, streams
-        self.seed, self.warm_up = seed, warm_up
+        self.start = start
         self._value_use: decision.ValueUse = "none"
-        if config.use_value and (config.use_value_at_init or not warm_up):
+        if config.use_value and (config.use_value_at_init or not start.warm_up):
             inner: decision.ValueUse = "all" if config.value_at_expanded_nodes else "open"
             self._value_use = inner if config.use_value_all_nodes else "leaves"
-        root = world.reset(seed, guided=config.guide_plan_network_policy and not warm_up)
+        guided = config.guide_plan_network_policy and not start.warm_up
+        root = world.reset(start.seed, guided, start.two_levels)
         self.tree = Tree(world, root, config.max_tree_size or np.inf)
-        self.search = _make_search(config, self.tree, streams)
+        self.search = _make_search(config, self.tree, streams, start.two_levels)
         self.moves: list[Move] = []
         self._frames: list[np.ndarray] = []
         self._rewards: list[tuple[float, bool]] = []  # And whether the search stops there.
@@ -66,6 +73,10 @@ class Episode:
     @property
     def over(self) -> bool:
         return self.tree.root.state.over
+
+    @property
+    def was_rewarded(self) -> bool:
+        return any(reward > 0 for reward, _ in self._rewards)
 
     def plan(self) -> Row:
         """Grows the tree by one step's budget. Returns statistics."""
@@ -136,7 +147,7 @@ class Episode:
             found = self._notes.get("reward_found") or any(n.reward > 0 for n in self.tree.nodes)
             self._notes["reward_found"] = int(found)
             self._notes["actions_explored"] = len(self.tree.root.children)
-        if not self._config.hierarchical:
+        if not self.start.two_levels:
             return {}
         regions = self.search.nodes
         in_tree = {region.features for region in regions}
@@ -174,7 +185,7 @@ class Episode:
         return True
 
 
-def _make_search(config: Config, tree: Tree, streams: Streams) -> Search:
+def _make_search(config: Config, tree: Tree, streams: Streams, two_levels: bool) -> Search:
     options = functools.partial(
         PlannerOptions,
         ignore_cached_nodes=config.ignore_cached_nodes,
@@ -185,7 +196,7 @@ def _make_search(config: Config, tree: Tree, streams: Streams) -> Search:
         PLANNERS[config.low_level_planner], options(config.low_level_width)
     )
     high = None
-    if config.hierarchical:
+    if two_levels:
         high_options = options(config.high_level_width)
         high = PLANNERS[config.high_level_planner](high_options, streams.high_level)
     return Search(tree, make_low, high, streams.low_level)

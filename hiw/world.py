@@ -39,21 +39,19 @@ class World:
         self._is_deterministic = is_deterministic(game)
         self._real = game if self._is_deterministic else make_game(config)
         self._simulator = make_simulator(game)
-        self._tiles = None
-        if config.hierarchical:
-            self._tiles = Tiles(
-                game,
-                config.downsampling_tiles_h,
-                config.downsampling_tiles_w,
-                config.downsampling_pix_values,
-            )
+        self._tiles = Tiles(
+            game,
+            config.downsampling_tiles_h,
+            config.downsampling_tiles_w,
+            config.downsampling_pix_values,
+        )
         self._uniform = [1 / self.num_actions] * self.num_actions
         self._filmed = game.env if config.render and game.is_atari else None
         self._warned = False
 
-    def reset(self, seed: int, guided: bool) -> Node:
+    def reset(self, seed: int, guided: bool, two_levels: bool) -> Node:
         """Starts an episode. Unless it is `guided`, its nodes have a uniform policy."""
-        self._seed, self._guided = seed, guided
+        self._seed, self._guided, self._two_levels = seed, guided, two_levels
         outcome = self._real.reset(seed)
         return self._make_node(outcome, self._simulator.capture(self._real), None)
 
@@ -110,7 +108,7 @@ class World:
             raise RunError("the network's output is NaN or infinite")
         basic = self._config.features == "BASIC"
         node.features = basic_atoms(outcome.info) if basic else dynamic_atoms(outputs["hidden"])
-        if self._tiles is not None:
+        if self._two_levels:
             node.abstract = self._tiles.atoms(outcome)
 
 

@@ -108,8 +108,9 @@ class CountBasedRolloutIW(Planner):
         subtree = [top]
         for node in subtree:
             subtree += space.children(node)
-            if self._holders.get(node.features) is node:
-                del self._holders[node.features]
+            vector = node.features
+            if self._holders.get(vector) is node:
+                del self._holders[vector]
                 self.open.discard(node)
 
     def get_state(self, name: Callable[[Iterable[AnyNode]], list[int]]) -> dict[str, Any]:

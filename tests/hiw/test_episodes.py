@@ -232,3 +232,12 @@ def test_a_planning_flag_has_an_effect(change):
     # In a maze, any new vector of tiles also has a new tile.
     base = {"env": BREAKOUT, "max_episode_steps": 6} if "high_level_width" in change else {}
     assert trace(warm_up, **base, **change) != trace(warm_up, **base)
+
+
+def test_an_episode_has_two_levels_unless_the_one_before_earned_something():
+    settings = {"max_episode_steps": 12, "interactions_budget": 20, "tree_policy_counts_temp": None}
+    _, step = start("tests.games:Line-v0", flat_after_reward=True, **settings)
+    ends = [play(step)[-1] for _ in range(12)]
+    earned = [end["experience"]["stats"]["episode_return"] > 0 for end in ends]
+    is_flat = ["n_abstract_nodes_in_tree" not in end["stats"] for end in ends]
+    assert is_flat == [False, *earned[:-1]] and len(set(earned[:-1])) == 2

@@ -35,7 +35,7 @@ BREAKOUT = SMALL | {
     "max_interactions": 700,
     "eval_every_interactions": 300,
 }
-MAZE = BREAKOUT | {"env": "GE_MazeKeyDoor-v2", "max_interactions": 2000}
+MAZE = BREAKOUT | {"env": "GE_MazeKeyDoor-v2", "max_interactions": 3000}
 
 
 def train(folder, settings, **more):
@@ -85,7 +85,7 @@ def test_overlapping_the_learner_changes_no_number(breakout, tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("settings", "period"),
     [
-        (BREAKOUT | {"life_loss_penalty": 1, "high_level_width": None}, 41),
+        (BREAKOUT | {"preset": "fast", "high_level_width": None}, 41),
         (LINE | {"env": "FrozenLake-v1", "max_interactions": 300}, 19),
         (LINE | {"env": "CartPole-v1", "max_interactions": 300, "workers": 2}, 23),
     ],
