@@ -3,13 +3,14 @@
 python -m benchmarks.hiw_speed [--games=Pong,GE_MKDL-v0] [--workers=2] [--repeats=3] [--api]
 
 The floor is the rate of a bare `ALEInterface.act` loop on one core, at frame skip 15 with random
-actions and resets not timed. It is measured just before and just after each run: on the game
-itself, and on Breakout for a game that is not Atari.
+actions and resets not timed. It is measured just before and just after each run, on Breakout.
+Games differ in what a frame costs, so another Atari game also gets a ratio to its own such loop.
 """
 
 import argparse
 import contextlib
 import io
+import itertools
 import multiprocessing
 import re
 import subprocess
@@ -28,7 +29,7 @@ from benchmarks.records import read_rows
 from hiw import main as program
 from hiw.config import Config
 
-FLOOR_SECONDS = 4.0
+FLOOR_SECONDS = 3.0
 
 
 def emulator_floor(game: str) -> float:
@@ -64,8 +65,8 @@ def _launch(settings: dict[str, Any], api: bool) -> int | None:
     return subprocess.Popen(command, stdout=subprocess.DEVNULL).pid
 
 
-def measure(settings: dict[str, Any], api: bool) -> dict[str, float]:
-    """Runs the program. The rate is over the whole of training, warm-up and saves included."""
+def measure(settings: dict[str, Any], api: bool) -> tuple[float, float, int]:
+    """The rate over the whole of training, the seconds outside it, and the peak memory."""
     with tempfile.TemporaryDirectory() as folder:
         began, peak = time.perf_counter(), 0
         process = psutil.Process(_launch(settings | {"run_dir": folder}, api))
@@ -76,14 +77,8 @@ def measure(settings: dict[str, Any], api: bool) -> dict[str, float]:
         if process.wait():
             sys.exit("the run failed")
         wall = time.perf_counter() - began
-        rows = read_rows(Path(folder))
-    warm_up, last = rows[0], rows[-1]
-    return {
-        "rate": last["step"] / last["seconds"],
-        "later_rate": (last["step"] - warm_up["step"]) / (last["seconds"] - warm_up["seconds"]),
-        "outside": wall - last["seconds"],
-        "peak": peak,
-    }
+        last = read_rows(Path(folder))[-1]
+    return last["step"] / last["seconds"], wall - last["seconds"], peak
 
 
 def main() -> None:
@@ -94,26 +89,22 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=1, help="each with another seed")
     parser.add_argument("--api", action="store_true", help="call main(config), not the program")
     args = parser.parse_args()
-    print("game, seed: interactions/s / floor = ratio (after warm-up), start and exit, peak memory")
-    for game in args.games.split(","):
+    print("game, seed: interactions/s = floors (own floors), start and exit, peak memory")
+    for game, seed in itertools.product(args.games.split(","), range(args.repeats)):
         is_atari = "-" not in game
-        floor_game = game if is_atari else "Breakout"
-        after = emulator_floor(floor_game)
-        for seed in range(args.repeats):
-            settings = {
-                "env": f"{game}NoFrameskip-v4" if is_atari else game,
-                "max_interactions": args.interactions * (1 if is_atari else 2),
-                "workers": args.workers,
-                "seed": seed,
-            }
-            before, result, after = after, measure(settings, args.api), emulator_floor(floor_game)
-            rate, floor = result["rate"], (before + after) / 2
-            print(
-                f"{game}, {seed}: {rate:.0f} / {floor:.0f} = {rate / floor:.2f} "
-                f"({result['later_rate'] / floor:.2f}), {result['outside']:.1f} s, "
-                f"{result['peak'] / 1e9:.2f} GB",
-                flush=True,
-            )
+        settings = {
+            "env": f"{game}NoFrameskip-v4" if is_atari else game,
+            "max_interactions": args.interactions * (1 if is_atari else 2),
+            "workers": args.workers,
+            "seed": seed,
+        }
+        floor_games = dict.fromkeys(["Breakout", game] if is_atari else ["Breakout"])
+        before = [emulator_floor(name) for name in floor_games]
+        rate, outside, peak = measure(settings, args.api)
+        floors = np.mean([before, [emulator_floor(name) for name in floor_games]], axis=0)
+        ratios = " (".join(f"{rate / floor:.2f} x {floor:.0f}" for floor in floors)
+        ratios += ")" * (len(floors) - 1)
+        print(f"{game}, {seed}: {rate:.0f} = {ratios}, {outside:.1f} s, {peak / 1e9:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Plays episode after episode with the weights that it is handed. Needs no TensorFlow."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
@@ -83,3 +84,10 @@ class Actor:
                 self.episode = episode
             else:
                 warn_unrepeatable(self._config.env)
+
+
+def start_actor(config: Config, layout: Layout, weights: Weights, index: int = 0) -> Actor:
+    """An actor whose kernels are compiled, which one throw-away node brings about."""
+    trial = dataclasses.replace(config, interactions_budget=1, render=False)
+    Actor(trial, layout).step(weights, warm_up=False)
+    return Actor(config, layout, index)

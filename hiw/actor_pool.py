@@ -7,7 +7,7 @@ from typing import Any
 
 from common.nets.evaluator import Layout, Weights
 from common.workers import start_pool
-from hiw.actor import Actor, Step
+from hiw.actor import Step, start_actor
 from hiw.config import Config
 
 TASKS_PER_ACTOR = 3  # Enough that an actor still has work while the learner catches up.
@@ -22,7 +22,7 @@ class ActorPool:
 
     def __init__(self, config: Config, layout: Layout, weights: Weights) -> None:
         self._count = config.workers
-        factory = functools.partial(Actor, config, layout)
+        factory = functools.partial(start_actor, config, layout, weights)
         self._pool = start_pool(factory, self._count, weights, TASKS_PER_ACTOR, config.ray_address)
         self._submitted = 0
         self._running = 0  # The newest tasks, whose results have not been fetched.

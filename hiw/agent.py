@@ -1,6 +1,5 @@
 """pi-HIW: one gradient update for each executed step, on the targets that planning gives."""
 
-import dataclasses
 import time
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.metrics import Row, Window
 from hiw import evaluation
-from hiw.actor import Actor
+from hiw.actor import start_actor
 from hiw.actor_pool import ActorPool
 from hiw.config import Config
 from hiw.learner import Learner
@@ -32,11 +31,10 @@ class Agent:
         self._config, self._eval_game = config, eval_game
         self.learner = Learner(config, eval_game.spec, eval_game.num_actions, lead)
         layout, weights = self.learner.layout, self.learner.weights
-        # One throw-away node compiles the kernels now, once, and not in each worker.
-        trial = dataclasses.replace(config, interactions_budget=1, render=False)
-        Actor(trial, layout).step(weights, warm_up=False)
         self._actor = (
-            Actor(config, layout) if config.workers == 1 else ActorPool(config, layout, weights)
+            start_actor(config, layout, weights)
+            if config.workers == 1
+            else ActorPool(config, layout, weights)
         )
         self._window = Window()
         self.steps = 0

@@ -52,7 +52,7 @@ class Learner(abc.ABC):
         self._buffers = [memory.transitions, *([memory.skips] if "skip" in acting else [])]
         example = [part for buffer in self._buffers for part in buffer.example(batch_size, spec)]
         jit = all(net.model.count_params() <= _XLA_MAX_WEIGHTS for net in trained)
-        self._update = CompiledUpdate(self._step_and_export, example, jit)
+        self._update = CompiledUpdate(self._step_and_export, example, self._variables, jit)
         self._refresh()
 
     @abc.abstractmethod

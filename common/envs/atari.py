@@ -66,11 +66,14 @@ class AtariEnv(gym.Env):
             ale.setDifficulty(difficulty)
         self._power_on = ale.cloneState()
         self._opening: tuple[int, ...] | None = ()  # The actions so far, while unsettled.
+        self._clones_openings = False
         self._actions = ale.getLegalActionSet() if full_action_space else ale.getMinimalActionSet()
         has_fire = self._actions[1] == ale_py.Action.FIRE and len(self._actions) > 2
         self._starter = [1, 2] if options.fire_to_start and has_fire else []
         self.action_space = gym.spaces.Discrete(len(self._actions))
-        self.observation_space = gym.spaces.Box(0, 255, (options.size, options.size), np.uint8)
+        self.observation_space = gym.spaces.Box(0, 255, (options.size,) * 2 + (1,), np.uint8)
+        if options.for_planning and options.frame_skip >= _UNSETTLED_FRAMES:
+            self._clones_openings = self._restores_after_reset()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -110,10 +113,21 @@ class AtariEnv(gym.Env):
                 self._act(0)
             self._ale.restoreState(snapshot)
 
+    def _restores_after_reset(self) -> bool:
+        """True of all but a few games, and it saves a slow reset for each child of a first root."""
+        self._power_cycle()
+        start, results = self._ale.cloneState(), []
+        for _ in range(2):
+            self._act(0)
+            results.append((self._ale.getRAM().tobytes(), self._ale.getScreen().tobytes()))
+            self._ale.restoreState(start)
+        return results[0] == results[1]
+
     def _power_cycle(self) -> None:
         self._ale.restoreState(self._power_on)  # Or some games would remember the last episode.
         self._ale.reset_game()
-        self._opening, self._held = (), ale_py.Action.NOOP
+        self._opening = None if self._clones_openings else ()
+        self._held = ale_py.Action.NOOP
         self._screen_before: np.ndarray | None = None
 
     def _play_in(self, no_ops: list[int]) -> tuple[np.ndarray, dict[str, Any]]:
@@ -144,7 +158,7 @@ class AtariEnv(gym.Env):
             screen = np.maximum(screen, self._screen_before)
         method = cv2.INTER_AREA if self._options.area_resize else cv2.INTER_LINEAR
         frame = cv2.resize(screen, (self._options.size,) * 2, interpolation=method)
-        return frame, {"screen": screen, "lives": self._ale.lives()}
+        return frame[..., None], {"screen": screen, "lives": self._ale.lives()}
 
 
 def make(env_id: str, kwargs: Mapping[str, Any], options: AtariOptions) -> AtariEnv:

@@ -51,7 +51,6 @@ class FrameEncoder:
             )
         self._space = space
         self._image_axes = _image_axes(space)
-        self._is_flat_box = isinstance(space, spaces.Box) and not self._image_axes
         self.dtype: np.dtype = np.dtype(np.float32)
         self.shape: tuple[int, ...] = (spaces.flatdim(space),)
         if self._image_axes:
@@ -59,10 +58,12 @@ class FrameEncoder:
             self.shape = (*(min(side, IMAGE_SIZE) for side in size), channels)
             if space.dtype == np.uint8:
                 self.dtype = np.dtype(np.uint8)
+        is_rearranged = self._image_axes and (self._image_axes[0] or self.shape != space.shape)
+        self._needs_only_a_copy = isinstance(space, spaces.Box) and not is_rearranged
 
     def __call__(self, observation: Any) -> np.ndarray:
-        if self._is_flat_box:
-            return np.array(observation, self.dtype).reshape(self.shape)
+        if self._needs_only_a_copy:
+            return np.array(observation, self.dtype, order="C").reshape(self.shape)
         if not self._image_axes:
             return np.array(spaces.flatten(self._space, observation), self.dtype)
         image = np.array(self._channels_last(np.asarray(observation)), self.dtype, order="C")

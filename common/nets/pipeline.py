@@ -47,7 +47,7 @@ class UpdatePipeline:
             statistics, weights = step(*batch)
             return statistics, [*(variable.read_value() for variable in self._undoable), *weights]
 
-        self._update = CompiledUpdate(undoable_step, example)
+        self._update = CompiledUpdate(undoable_step, example, variables)
 
     def start(self) -> None:
         """Sets the next update going, if it is not yet, and `lead` more behind it."""

@@ -13,12 +13,18 @@ Step = Callable[..., tuple[Mapping[str, tf.Tensor], Sequence[tf.Tensor]]]
 
 
 class CompiledUpdate:
-    """Traces `step` once, for batches in the form of `example`.
+    """Compiles `step`, which changes `variables`, for batches in the form of `example`.
 
     XLA (`jit`) fuses a small network's many ops; large ones are faster on oneDNN without it.
     """
 
-    def __init__(self, step: Step, example: Sequence[np.ndarray], jit: bool = False) -> None:
+    def __init__(
+        self,
+        step: Step,
+        example: Sequence[np.ndarray],
+        variables: Sequence[tf.Variable],
+        jit: bool = False,
+    ) -> None:
         def flat_step(*tensors: tf.Tensor) -> list[tf.Tensor]:
             statistics, results = step(*tensors)
             self._names = list(statistics)
@@ -34,6 +40,10 @@ class CompiledUpdate:
         alone = tf.config.threading.get_inter_op_parallelism_threads() == 1
         on_cpu = not tf.config.list_logical_devices("GPU")
         self._executor = "SINGLE_THREADED_EXECUTOR" if alone and on_cpu else ""
+        # Most of the compiling happens in the first call: make it now, and undo it.
+        before = [variable.numpy() for variable in variables]
+        self.run(self.pack(example))
+        assign_variables(variables, before)
 
     def __call__(self, *batch: np.ndarray) -> tuple[Row, list[np.ndarray]]:
         return self.unpack(self.run(self.pack(batch)))
