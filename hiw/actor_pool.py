@@ -5,7 +5,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from common.nets.evaluator import Layout, Weights
+from common.nets.layout import Layout, Weights
 from common.workers import start_pool
 from hiw.actor import Step, start_actor
 from hiw.config import Config

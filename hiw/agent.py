@@ -78,7 +78,7 @@ class Agent:
         }
 
     def evaluate(self) -> Row:
-        config, network = self._config, Evaluator(self.learner.layout, self._eval_game.spec)
+        config, network = self._config, Evaluator(self.learner.layout, self._eval_game.spec.history)
         network.load(self.learner.weights)
         rng = stream(config.seed, "evaluation", self.steps)
         return evaluation.evaluate(

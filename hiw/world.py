@@ -10,7 +10,8 @@ from common.distributions import expectation, softmax
 from common.envs.game import Outcome
 from common.envs.simulator import Snapshot, is_deterministic, make_simulator
 from common.errors import RunError
-from common.nets.evaluator import Evaluator, Layout
+from common.nets.evaluator import Evaluator
+from common.nets.layout import Layout
 from common.run import console
 from hiw.config import Config
 from hiw.environment import make_game
@@ -32,7 +33,7 @@ class World:
         self._config = config
         self._support = config.support
         game = make_game(config)
-        self.network = Evaluator(layout, game.spec)
+        self.network = Evaluator(layout, game.spec.history)
         self.num_actions = game.num_actions
         self._spec = game.spec
         # Where a simulated step is as good as a real one, the simulator is the only game.

@@ -12,8 +12,9 @@ import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
 from common.errors import RunError
-from common.nets.evaluator import Evaluator, Weights
+from common.nets.evaluator import Evaluator
 from common.nets.export import Exporter
+from common.nets.layout import Weights
 from common.nets.update import CompiledUpdate, assign_variables, read_variables
 from common.qlearning.networks import Trained
 from common.qlearning.transitions import Batch, unpack
@@ -48,7 +49,9 @@ class Learner(abc.ABC):
         self._trained, self._batch_size, self._rng = trained, batch_size, rng
         self._variables = list({id(v): v for net in trained for v in net.variables}.values())
         self._exporters = {name: Exporter(network) for name, network in acting.items()}
-        self._evaluators = {n: Evaluator(e.layout, spec) for n, e in self._exporters.items()}
+        self._evaluators = {
+            n: Evaluator(e.layout, spec.history) for n, e in self._exporters.items()
+        }
         self._buffers = [memory.transitions, *([memory.skips] if "skip" in acting else [])]
         example = [part for buffer in self._buffers for part in buffer.example(batch_size, spec)]
         jit = all(net.model.count_params() <= _XLA_MAX_WEIGHTS for net in trained)

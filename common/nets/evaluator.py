@@ -1,87 +1,80 @@
-"""Runs an exported Keras model on one observation, in a fraction of the time of a TensorFlow call.
+"""Runs an exported Keras model on a few samples, in a fraction of the time of a TensorFlow call.
 
 `common.nets.export` makes the `Layout` and the weights, so an actor need not import TensorFlow.
 """
 
-import dataclasses
-import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Literal
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.envs.observations import ObservationSpec
 from common.nets import kernels
+from common.nets.layout import Layout, Weights
+from common.nets.program import Program
+from common.nets.simd import LANES
 
-Weights = Sequence[np.ndarray]  # An [inputs, outputs] kernel and a bias for each weighted stage.
+_CACHED_FLOATS = 100_000  # As many samples go through together as stay in a core's cache.
 
-
-@dataclasses.dataclass(frozen=True)
-class Stage:
-    """One tensor of the model. A norm is folded into the stage before it."""
-
-    kind: Literal["input", "dense", "conv", "join"]
-    shape: tuple[int, ...]
-    sources: tuple[int, ...] = ()  # The stages that it reads.
-    window: tuple[int, ...] = ()  # Height and width of a convolution's kernel.
-    strides: tuple[int, ...] = ()
-    activation: str = "linear"  # One of `kernels.ACTIVATIONS`.
-
-
-@dataclasses.dataclass(frozen=True)
-class Layout:
-    stages: tuple[Stage, ...]  # The observation first, then any further inputs.
-    outputs: Mapping[str, int]  # The stage behind each output; a lone one is called "output".
+Outputs = Mapping[str, np.ndarray]
 
 
 class Evaluator:
-    """Inference mode with a batch of one, in buffers that the next call overwrites."""
+    """Inference mode. Outputs are flat, and the next call overwrites them.
 
-    def __init__(self, layout: Layout, spec: ObservationSpec) -> None:
-        buffers = [np.zeros(math.prod(stage.shape), np.float32) for stage in layout.stages]
-        # Where in its buffer each entry of a tensor lies. Frames lie one after another.
-        places = [np.arange(math.prod(s.shape)).reshape(s.shape) for s in layout.stages]
-        places[0] = np.concatenate(places[0].reshape(spec.history, *spec.frame_shape), axis=-1)
-        self._inputs = buffers
-        self._outputs = {name: buffers[index] for name, index in layout.outputs.items()}
-        self._calls: list[tuple[Callable, list]] = []
-        self._weighted: list[list] = []  # The argument lists that begin with a kernel and a bias.
-        for stage, output in zip(layout.stages, buffers, strict=True):
-            sources = tuple(buffers[index] for index in stage.sources)
-            if stage.kind == "join":
-                self._calls.append((kernels.join, [sources, output]))
-            elif stage.kind != "input":
-                activation = kernels.ACTIVATIONS.index(stage.activation)
-                patches = _patches(stage, places[stage.sources[0]])
-                self._weighted.append([None, None, *sources, activation, output, *patches])
-                function = kernels.convolve if stage.kind == "conv" else kernels.dense
-                self._calls.append((function, self._weighted[-1]))
+    An observation comes as `history` frames, oldest first, and not joined on its last axis.
+    """
+
+    def __init__(self, layout: Layout, history: int = 1) -> None:
+        self._program = program = Program(layout, history)
+        capacity = max(_CACHED_FLOATS // program.width, 1)
+        memory = np.zeros(capacity * program.width + LANES, np.float32)
+        aligned = memory[-memory.ctypes.data % (4 * LANES) // 4 :][: len(memory) - LANES]
+        self._rows = rows = aligned.reshape(capacity, -1)
+        self._inputs = [rows[0, span] for span in program.inputs]
+        self._outputs = {name: rows[0, span] for name, span in program.outputs.items()}
+        self._views: dict[int, tuple[list[np.ndarray], Outputs]] = {}
+        self._addresses = np.zeros((len(program.instructions), 2), np.intp)
+        self._arguments = program.instructions, program.tables, self._addresses, rows
+        self._weights: Weights = ()
 
     def load(self, weights: Weights) -> int:
         """Uses the first of these arrays from now on, uncopied. Returns how many."""
-        for index, arguments in enumerate(self._weighted):
-            arguments[:2] = weights[2 * index : 2 * index + 2]
-        return 2 * len(self._weighted)
+        used = weights[: 2 * len(self._program.weighted)]
+        pairs = zip(self._program.weighted, used[::2], used[1::2], strict=True)
+        for (index, kernel_size, bias_size), kernel, bias in pairs:
+            if (kernel.size, bias.size) != (kernel_size, bias_size):
+                raise ValueError("the weights are of another network")
+            kernels.point_at(kernel, bias, self._addresses, index)
+        self._weights = used  # Keeps the addresses good.
+        return len(used)
 
-    def __call__(
-        self, frames: tuple[np.ndarray, ...], *more: ArrayLike
-    ) -> Mapping[str, np.ndarray]:
-        """The outputs for the observation that `frames` make, oldest first, and further inputs."""
+    def __call__(self, frames: tuple[np.ndarray, ...], *more: ArrayLike) -> Outputs:
+        """The outputs for one observation and any further inputs."""
         kernels.join(frames, self._inputs[0])
         for index, value in enumerate(more, start=1):
             self._inputs[index][:] = value
-        for function, arguments in self._calls:
-            function(*arguments)
+        kernels.run(*self._arguments, 1)
         return self._outputs
 
+    def batch(self, *inputs: np.ndarray) -> Outputs:
+        """[B, size] outputs for [B, size] inputs."""
+        count, capacity = len(inputs[0]), len(self._rows)
+        if count > capacity:
+            spans = self._program.outputs.items()
+            whole = {k: np.empty((count, s.stop - s.start), np.float32) for k, s in spans}
+            for start in range(0, count, capacity):
+                part = slice(start, start + capacity)
+                for name, output in self.batch(*(array[part] for array in inputs)).items():
+                    whole[name][part] = output
+            return whole
+        targets, outputs = self._views.get(count) or self._make_views(count)
+        for index, array in enumerate(inputs):
+            targets[index][...] = array
+        kernels.run(*self._arguments, count)
+        return outputs
 
-def _patches(stage: Stage, places: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For a convolution: the first place of each patch, and the others' offsets from it."""
-    if stage.kind == "dense":
-        if np.any(np.diff(places.ravel()) != 1):
-            raise NotImplementedError("a dense layer cannot read a stack of images")
-        return ()
-    (height, width), (down, across) = stage.window, stage.strides
-    corners = places[::down, ::across, 0][: stage.shape[0], : stage.shape[1]]
-    return corners.ravel().astype(np.uint32), places[:height, :width].ravel().astype(np.uint32)
+    def _make_views(self, count: int) -> tuple[list[np.ndarray], Outputs]:
+        program, rows = self._program, self._rows[:count]
+        outputs = {name: rows[:, span] for name, span in program.outputs.items()}
+        self._views[count] = [rows[:, span] for span in program.inputs], outputs
+        return self._views[count]

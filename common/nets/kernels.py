@@ -1,78 +1,184 @@
-"""The evaluator's arithmetic, on flat float32 arrays and [inputs, outputs] kernels."""
+"""The evaluator's arithmetic, on rows of float32 and [inputs, outputs] kernels."""
+
+from typing import Any
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from common.distributions import softmax
-from common.nets.simd import LANES, add_product, load, store
+from common.nets.simd import LANES, add_product, elu, exp, floats_at, load, nonzero, store
 
-ACTIVATIONS = ("linear", "relu", "tanh", "softmax")
-_LINEAR, _RELU, _TANH = range(3)
+Pointer = Any  # To floats.
 
+KINDS = ("dense", "conv", "sum", "norm", "unit_range")
+_DENSE, _CONV, _SUM, _NORM = range(4)
+_RELU, _ELU, _TANH, _SOFTMAX = range(1, 5)  # As in `layout.ACTIVATIONS`.
 
-@numba.njit(cache=True, fastmath={"contract"})
-def dense(
-    kernel: np.ndarray, bias: np.ndarray, x: np.ndarray, activation: int, out: np.ndarray
-) -> None:
-    """Memory is the limit here, so the kernel's rows for inputs of 0 are never fetched."""
-    active, count = np.empty(len(x), np.uint32), 0
-    for i in range(len(x)):
-        active[count] = i
-        count += x[i] != 0
-    for j in range(len(out)):
-        out[j] = bias[j]
-    for at in range(0, count - 3, 4):
-        a, b, c, d = active[at], active[at + 1], active[at + 2], active[at + 3]
-        xa, xb, xc, xd = x[a], x[b], x[c], x[d]
-        for j in range(len(out)):
-            out[j] += xa * kernel[a, j] + xb * kernel[b, j] + xc * kernel[c, j] + xd * kernel[d, j]
-    for i in active[count - count % 4 : count]:
-        for j in range(len(out)):
-            out[j] += x[i] * kernel[i, j]
-    _activate(out, activation)
+# `source` and `out` are places in a row, and `table` is where its index table starts.
+_FIELDS = ("kind", "activation", "source", "inputs", "out", "size", "channels", "groups", "table")
+INSTRUCTION = np.dtype([*((name, np.int32) for name in _FIELDS), ("constant", np.float32)])
+
+# With no reference counts, a slice is free. These allocate nothing.
+_kernel = numba.njit(cache=True, _nrt=False, fastmath={"contract", "reassoc"}, error_model="numpy")
 
 
 @numba.njit(cache=True)
-def convolve(
-    kernel: np.ndarray,
-    bias: np.ndarray,
-    x: np.ndarray,
-    activation: int,
-    out: np.ndarray,
-    corners: np.ndarray,
-    offsets: np.ndarray,
+def point_at(kernel: np.ndarray, bias: np.ndarray, addresses: np.ndarray, index: int) -> None:
+    is_plain = kernel.flags.c_contiguous and bias.flags.c_contiguous
+    if not (is_plain and kernel.itemsize == bias.itemsize == 4):
+        raise ValueError("weights must be contiguous float32")
+    addresses[index, 0], addresses[index, 1] = kernel.ctypes.data, bias.ctypes.data
+
+
+@_kernel
+def run(
+    instructions: np.ndarray,
+    tables: np.ndarray,
+    addresses: np.ndarray,
+    rows: np.ndarray,
+    count: int,
+) -> None:
+    """Follows a `common.nets.program.Program` for the first `count` rows."""
+    for index in range(len(instructions)):
+        op = instructions[index]
+        table = tables[op.table :]
+        kernel, bias = floats_at(addresses[index, 0]), floats_at(addresses[index, 1])
+        if op.kind <= _CONV and not addresses[index, 0]:
+            raise ValueError("no weights have been loaded")
+        is_batched = op.kind == _DENSE and count > 2
+        if is_batched or op.kind == _CONV:
+            _multiply(op, kernel, bias, table, rows, count)
+        for row in range(count):
+            x, out = rows[row, op.source :][: op.inputs], rows[row, op.out :][: op.size]
+            if op.kind == _DENSE and not is_batched:
+                _dense(kernel, bias, x, out)
+            elif op.kind == _SUM:
+                _sum(rows[row], table[: 3 * op.inputs], op.constant, out)
+            elif op.kind == _NORM:
+                _normalise(op, kernel, bias, x, out)
+            elif op.kind > _NORM:
+                _to_unit_range(x, op.constant, out)
+            _activate(out, op.activation)
+
+
+@_kernel
+def _dense(kernel: Pointer, bias: Pointer, x: np.ndarray, out: np.ndarray) -> None:
+    """For one sample memory is the limit, so the kernel's rows for inputs of 0 are not fetched."""
+    width = len(out)
+    for j in range(0, width, 4 * LANES):
+        n0, n1, n2, n3 = width - j, width - j - LANES, width - j - 2 * LANES, width - j - 3 * LANES
+        y0, y1 = load(bias, j, n0), load(bias, j + LANES, n1)
+        y2, y3 = load(bias, j + 2 * LANES, n2), load(bias, j + 3 * LANES, n3)
+        for start in range(0, len(x), LANES):
+            pending = nonzero(x, start, len(x) - start)
+            while pending:
+                i = start + trailing_zeros(pending)
+                pending &= pending - 1
+                at = i * width + j
+                y0 = add_product(y0, x[i], load(kernel, at, n0))
+                y1 = add_product(y1, x[i], load(kernel, at + LANES, n1))
+                y2 = add_product(y2, x[i], load(kernel, at + 2 * LANES, n2))
+                y3 = add_product(y3, x[i], load(kernel, at + 3 * LANES, n3))
+        for k, y in ((0, y0), (LANES, y1), (2 * LANES, y2), (3 * LANES, y3)):
+            store(out, j + k, y, n0 - k)
+
+
+@_kernel
+def _multiply(
+    op: Any, kernel: Pointer, bias: Pointer, table: np.ndarray, rows: np.ndarray, count: int
 ) -> None:
     """out[p, f] = bias[f] + sum over k of x[corners[p] + offsets[k]] kernel[k, f].
 
-    Needs a multiple of LANES filters. Six patches at a time keep the multipliers busy.
+    A dense layer is one patch a row. Six patches at a time keep the multipliers busy.
     """
-    filters, last = len(bias), len(corners) - 1
+    filters, patches = op.channels, op.size // op.channels
+    corners, offsets, last = table[:patches], table[patches:][: op.inputs], count * patches - 1
+
+    def patch(p: int) -> tuple[np.ndarray, np.ndarray]:
+        row, at = divmod(np.uint32(min(p, last)), np.uint32(patches))
+        return rows[row, corners[at] :], rows[row, op.out + at * filters :]
+
     for f in range(0, filters, LANES):
-        for p0 in range(0, last + 1, 6):
-            p1, p2, p3 = min(p0 + 1, last), min(p0 + 2, last), min(p0 + 3, last)
-            p4, p5 = min(p0 + 4, last), min(p0 + 5, last)
-            x0, x1, x2 = x[corners[p0] :], x[corners[p1] :], x[corners[p2] :]
-            x3, x4, x5 = x[corners[p3] :], x[corners[p4] :], x[corners[p5] :]
-            y0 = y1 = y2 = y3 = y4 = y5 = load(bias, f)
+        lanes = filters - f
+        for p in range(0, last + 1, 6):
+            (x0, o0), (x1, o1), (x2, o2) = patch(p), patch(p + 1), patch(p + 2)
+            (x3, o3), (x4, o4), (x5, o5) = patch(p + 3), patch(p + 4), patch(p + 5)
+            y0 = y1 = y2 = y3 = y4 = y5 = load(bias, f, lanes)
             for k in range(len(offsets)):
-                w, i = load(kernel, k * filters + f), offsets[k]
+                w, i = load(kernel, k * filters + f, lanes), offsets[k]
                 y0, y1 = add_product(y0, x0[i], w), add_product(y1, x1[i], w)
                 y2, y3 = add_product(y2, x2[i], w), add_product(y3, x3[i], w)
                 y4, y5 = add_product(y4, x4[i], w), add_product(y5, x5[i], w)
-            for p, y in ((p0, y0), (p1, y1), (p2, y2), (p3, y3), (p4, y4), (p5, y5)):
-                store(out, p * filters + f, y)
-    _activate(out, activation)
+            for out, y in ((o0, y0), (o1, y1), (o2, y2), (o3, y3), (o4, y4), (o5, y5)):
+                store(out, f, y, lanes)
 
 
-@numba.njit(cache=True)
-def _activate(values: np.ndarray, activation: int) -> None:
+@_kernel
+def _sum(row: np.ndarray, runs: np.ndarray, factor: float, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = 0
+    for at in range(0, len(runs), 3):
+        source, target, length = runs[at], runs[at + 1], runs[at + 2]
+        if length == 1:
+            out[target] += factor * row[source]
+            continue
+        for i in range(0, length, LANES):
+            total, term = load(out, target + i, length - i), load(row, source + i, length - i)
+            store(out, target + i, add_product(total, factor, term), length - i)
+
+
+@_kernel
+def _normalise(op: Any, scale: Pointer, bias: Pointer, x: np.ndarray, out: np.ndarray) -> None:
+    size = len(x) // op.groups
+    for start in range(0, len(x), size):
+        group, result = x[start : start + size], out[start : start + size]
+        total = squares = np.float32(0)
+        for i in range(size):
+            total += group[i]
+        mean = total / np.float32(size)
+        for i in range(size):
+            squares += (group[i] - mean) * (group[i] - mean)
+        factor = np.float32(1 / np.sqrt(squares / size + op.constant))
+        for i in range(size):
+            result[i] = (group[i] - mean) * factor
+    for start in range(0, len(out), op.channels):
+        pixel = out[start:]
+        for i in range(op.channels):
+            pixel[i] = pixel[i] * scale[i] + bias[i]
+
+
+@_kernel
+def _to_unit_range(x: np.ndarray, least: float, out: np.ndarray) -> None:
+    low = high = x[0]
+    for i in range(len(x)):
+        low, high = min(low, x[i]), max(high, x[i])
+    factor = np.float32(1) / max(high - low, least)
+    for i in range(len(x)):
+        out[i] = (x[i] - low) * factor
+
+
+@_kernel
+def _activate(x: np.ndarray, activation: int) -> None:
+    """A NaN stays."""
     if activation == _RELU:
-        for i in range(len(values)):
-            values[i] = np.float32(0) if values[i] < 0 else values[i]  # A NaN stays.
-    elif activation != _LINEAR:
-        results = np.tanh(values) if activation == _TANH else softmax(values, 1.0)
-        for i in range(len(values)):
-            values[i] = results[i]
+        for i in range(len(x)):
+            x[i] = np.float32(0) if x[i] < 0 else x[i]
+    elif activation == _ELU:
+        for i in range(0, len(x), LANES):
+            store(x, i, elu(load(x, i, len(x) - i)), len(x) - i)
+    elif activation == _TANH:
+        for i in range(len(x)):
+            x[i] = np.tanh(x[i])
+    elif activation == _SOFTMAX:
+        best, total = x[0], np.float32(0)
+        for i in range(len(x)):
+            best = max(best, x[i])
+        for i in range(0, len(x), LANES):
+            store(x, i, exp(load(x, i, len(x) - i), best), len(x) - i)
+        for i in range(len(x)):
+            total += x[i]
+        for i in range(len(x)):
+            x[i] /= total
 
 
 @numba.njit(cache=True)

@@ -9,6 +9,7 @@ from common.distributions import expectation, softmax
 from common.envs.observations import ObservationSpec
 from common.nets.evaluator import Evaluator
 from common.nets.export import Exporter
+from common.nets.layers import UnitRange
 from common.nets.optimizers import Adam, rmsprop
 from common.nets.pipeline import UpdatePipeline
 from common.nets.torsos import Conv, torso
@@ -33,7 +34,7 @@ def test_the_evaluator_equals_keras(shape, dtype, history, convs, norm):
         if weight.name != "kernel":
             weight.assign(rng.uniform(0.1, 1, weight.shape))
     exporter = Exporter(model)
-    evaluator = Evaluator(exporter.layout, spec)
+    evaluator = Evaluator(exporter.layout, spec.history)
     evaluator.load(exporter.arrays())
     frames = tuple(rng.integers(256, size=shape).astype(dtype) for _ in range(history))
     expected = model(np.concatenate(frames, axis=-1)[None].astype(np.float32))
@@ -47,10 +48,46 @@ def test_the_evaluator_joins_inputs_and_outputs():
     heads = [keras.layers.Dense(2, activation)(hidden) for activation in ("tanh", "softmax")]
     model = keras.Model([state, action], keras.layers.Concatenate()(heads))
     exporter, frame = Exporter(model), np.float32([1, -2, 3])
-    evaluator = Evaluator(exporter.layout, ObservationSpec((3,), frame.dtype))
+    evaluator = Evaluator(exporter.layout)
     evaluator.load(exporter.arrays())
     expected = model([frame[None], np.float32([[2]])])[0]
     np.testing.assert_allclose(evaluator((frame,), 2)["output"], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 300])
+def test_batches_through_every_other_layer_equal_keras(count):
+    layers, rng = keras.layers, np.random.default_rng(0)
+    image, action = keras.Input((9, 8, 3)), keras.Input((2,))
+    planes = layers.UpSampling2D((9, 8))(layers.Reshape((1, 1, 2))(action))
+    x = layers.Concatenate()([layers.Rescaling(0.5)(image), planes])
+    x = layers.Conv2D(20, 3, 2, "same", activation="elu")(x)
+    inner = layers.GroupNormalization(1)(layers.Conv2D(20, 3, padding="same")(x))
+    x = UnitRange()(layers.AveragePooling2D(2)(layers.ReLU()(layers.Add()([x, inner]))))
+    flat = layers.Dense(70, use_bias=False)(layers.Flatten()(x))
+    flat = layers.ReLU()(layers.GroupNormalization(5, center=False, scale=False)(flat))
+    model = keras.Model([image, action], {"x": x, "p": layers.Dense(41, "softmax")(flat)})
+    for weight in model.weights:
+        weight.assign(rng.normal(0, 0.3, weight.shape))
+    exporter = Exporter(model)
+    evaluator = Evaluator(exporter.layout)
+    evaluator.load(exporter.arrays())
+    inputs = [rng.normal(size=(count, *x.shape[1:])).astype(np.float32) for x in model.inputs]
+    outputs = evaluator.batch(*(x.reshape(count, -1) for x in inputs))
+    for name, expected in model(inputs).items():
+        np.testing.assert_allclose(outputs[name], np.reshape(expected, (count, -1)), atol=2e-5)
+
+
+@pytest.mark.parametrize("activation", ["relu", "elu", "tanh", "softmax"])
+def test_activations_survive_extremes_and_pass_a_nan_on(activation):
+    inputs = keras.Input((3,))
+    model = keras.Model(inputs, keras.layers.Dense(3, activation, True, "identity")(inputs))
+    exporter, frame = Exporter(model), np.float32([-1e30, 1e30, -3])
+    evaluator = Evaluator(exporter.layout)
+    with pytest.raises(ValueError, match="no weights"):
+        evaluator((frame,))
+    evaluator.load(exporter.arrays())
+    np.testing.assert_allclose(evaluator((frame,))["output"], model(frame[None])[0], atol=1e-6)
+    assert np.isnan(evaluator((frame * np.float32([0, 0, np.nan]),))["output"]).all()
 
 
 def test_a_layer_that_the_evaluator_lacks_is_refused():
