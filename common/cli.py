@@ -1,6 +1,7 @@
 """The command line of every program: absl flags made from a config class."""
 
 import difflib
+import functools
 import re
 import signal
 import sys
@@ -10,24 +11,32 @@ from typing import Any, NoReturn, TypeVar
 
 from absl import app, flags
 
-from common.config import BaseConfig, Setting, settings_of
+from common.config import Setting, Settings, is_boolean, settings_of
 from common.errors import Interrupted, RunError, UsageError
 
-ConfigT = TypeVar("ConfigT", bound=BaseConfig)
+ConfigT = TypeVar("ConfigT", bound=Settings)
 
 MAX_FLAGFILE_BYTES = 1 << 20
 MAX_FLAGFILES = 64
 _FLAG_LINE = re.compile(r"""^(?P<name>-[\w-]+)(\s*=\s*|\s+)(?P<q>["']?)(?P<value>.*)(?P=q)$""")
 
 
-def run(config_class: type[ConfigT], main: Callable[[ConfigT], object]) -> None:
-    """Calls `main` with the config that the command line describes, and exits."""
+def run(
+    config_class: type[ConfigT],
+    main: Callable[[ConfigT], object],
+    read: Callable[[Sequence[str], flags.FlagValues], ConfigT] | None = None,
+) -> None:
+    """Calls `main` with the config that the command line describes, and exits.
+
+    `read` takes the place of `parse` for this class.
+    """
+    parse_args = read or functools.partial(parse, config_class)
 
     def call_main(config: ConfigT) -> None:
         main(config)  # absl would take a result for the exit status.
 
     try:
-        app.run(call_main, flags_parser=lambda argv: parse(config_class, argv[1:], flags.FLAGS))
+        app.run(call_main, flags_parser=lambda argv: parse_args(argv[1:], flags.FLAGS))
     except UsageError as error:
         _exit(f"error: {error}", 2)
     except RunError as error:
@@ -45,11 +54,18 @@ def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagVa
         flags.DEFINE_flag(_make_flag(setting), values, module_name=sys.argv[0])
         if setting.alias:
             flags.DEFINE_alias(setting.alias, setting.name, values, module_name=sys.argv[0])
+    words = list(_normalise(args, values, flagfiles=[]))
+    unnamed = [word for word in words if not word.startswith("-")]
+    takes = settings.get(config_class.POSITIONAL)
+    if stray := unnamed[(len(unnamed) if takes.item else 1) if takes else 0 :]:
+        raise UsageError(f"unexpected argument {stray[0]!r}; write flags as --name=value")
     try:
-        values(["program", *_normalise(args, values, flagfiles=[])])
+        values(["program", *(word for word in words if word.startswith("-"))])
     except flags.Error as error:
         raise UsageError(str(error)) from None
     given: dict[str, Any] = {name: values[name].value for name in settings if values[name].present}
+    if takes and unnamed:
+        given[takes.name] = unnamed if takes.item else unnamed[0]
     return config_class(**given)
 
 
@@ -84,7 +100,8 @@ def _normalise(
     while waiting:
         arg = waiting.pop()
         if not arg.startswith("-"):
-            raise UsageError(f"unexpected argument {arg!r}; write flags as --name=value")
+            yield arg
+            continue
         typed, has_value, value = arg.lstrip("-").partition("=")
         key = typed.replace("-", "_").lower()
         negated = names.get(key.removeprefix("no").lstrip("_"), "")
@@ -97,10 +114,10 @@ def _normalise(
             raise UsageError(f"unknown flag --{typed}; {remedy}")
         name = names[key]
         if not has_value:
-            if waiting and not waiting[-1].startswith("--"):
+            if name in values and values[name].boolean:
+                value = waiting.pop() if waiting and is_boolean(waiting[-1]) else "true"
+            elif waiting and not waiting[-1].startswith("--"):
                 value = waiting.pop()
-            elif name in values and values[name].boolean:
-                value = "true"
             else:
                 raise UsageError(f"--{name} needs a value")
         if name == "flagfile":

@@ -72,7 +72,8 @@ class Setting:
     @property
     def default_text(self) -> str:
         """The default, as it would be typed."""
-        return ",".join(map(str, self.default)) if self.item else str(self.default)
+        is_list = isinstance(self.default, tuple)
+        return ",".join(map(str, self.default)) if is_list else str(self.default)
 
     def parse(self, given: Any) -> Any:
         """Turns a Python value, or the text of a flag, into a checked value of this setting."""
@@ -135,6 +136,10 @@ def _to_dict(given: Any) -> dict[str, Any]:
     return value
 
 
+def is_boolean(text: str) -> bool:
+    return text.strip().lower() in _BOOLEANS
+
+
 _CONVERTERS: dict[type, tuple[Any, str]] = {
     bool: (lambda given: _BOOLEANS[str(given).strip().lower()], "True or False"),
     int: (_to_int, "a whole number"),
@@ -162,19 +167,48 @@ def settings_of(config_class: Any) -> dict[str, Setting]:
 class _AppliesPreset(type):
     """Makes `Config(preset=name, ...)` start from that preset, as `--preset` does."""
 
-    PRESETS: Mapping[str, Mapping[str, Any]]
-
-    def __call__(cls, **given: Any) -> Any:
-        has_preset = cls.PRESETS and "preset" in given
-        preset = settings_of(cls)["preset"].parse(given["preset"]) if has_preset else ""
-        return super().__call__(**{**cls.PRESETS.get(preset, {}), **given})
+    def __call__(cls: Any, **given: Any) -> Any:
+        return super().__call__(**{**cls.defaults_for(given), **given})
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class BaseConfig(metaclass=_AppliesPreset):
+class Settings(metaclass=_AppliesPreset):
     """Checks every field on construction. Subclasses add the checks that span fields."""
 
-    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    PRESET_FLAG: ClassVar[str] = "preset"
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # By the value of that flag.
+    POSITIONAL: ClassVar[str] = ""  # The setting that takes the arguments without a name.
+
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        if not cls.PRESETS or cls.PRESET_FLAG not in given:
+            return {}
+        return cls.PRESETS.get(settings_of(cls)[cls.PRESET_FLAG].parse(given[cls.PRESET_FLAG]), {})
+
+    def __post_init__(self) -> None:
+        for name, setting in settings_of(type(self)).items():
+            object.__setattr__(self, name, setting.parse(getattr(self, name)))
+
+    def refuse_unused(self, names: str, needs: str) -> None:
+        """Refuses a value other than the default for these settings, since it would be ignored."""
+        settings = settings_of(type(self))
+        defaults = self.defaults_for({self.PRESET_FLAG: getattr(self, self.PRESET_FLAG, None)})
+        for name in names.split():
+            if getattr(self, name) != defaults.get(name, settings[name].default):
+                raise UsageError(f"--{name} would have no effect; it needs {needs}")
+
+    def require_at_most(self, smaller: str, larger: str) -> None:
+        low, high = getattr(self, smaller), getattr(self, larger)
+        if None not in (low, high) and low > high:
+            raise UsageError(
+                f"--{smaller}={low} is larger than --{larger}={high}; "
+                "lower the first or raise the second"
+            )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BaseConfig(Settings):
+    """What every program that writes a run folder takes."""
 
     seed: int = option(0, "Seed of every random stream.", at_least=0)
     run_dir: str | None = option(
@@ -182,10 +216,6 @@ class BaseConfig(metaclass=_AppliesPreset):
         "Run folder; an existing run is resumed. None makes a new folder under runs/.",
         may_change=True,
     )
-
-    def __post_init__(self) -> None:
-        for name, setting in settings_of(type(self)).items():
-            object.__setattr__(self, name, setting.parse(getattr(self, name)))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 
+import numba
 import numpy as np
 
 
@@ -15,6 +16,16 @@ def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
 def draw_seed(rng: np.random.Generator) -> int:
     """A seed that Gymnasium and Keras both accept."""
     return int(rng.integers(2**31 - 1))
+
+
+def seed_compiled_code(rng: np.random.Generator) -> None:
+    """Seeds `np.random` as Numba's functions see it. Passing a generator costs 10 us a call."""
+    _seed(int(rng.random() * 2**32))
+
+
+@numba.njit(cache=True)
+def _seed(seed: int) -> None:
+    np.random.seed(seed)
 
 
 def draw_index(count: int, rng: np.random.Generator) -> int:

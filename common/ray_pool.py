@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from common.errors import RunError, UsageError, describe
-from common.workers import Host, Weights, unwrap
+from common.nets.layout import Weights
+from common.workers import Host, unwrap
 
 try:
     import ray

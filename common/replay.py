@@ -13,9 +13,9 @@ from common.envs.observations import ObservationSpec
 from common.errors import UsageError
 
 
-def frame_bytes(spec: ObservationSpec, capacity: int, flag: str) -> int:
-    """The memory that a full replay's frames take. Refuses one that cannot fit this machine."""
-    needed = capacity * math.prod(spec.frame_shape) * spec.dtype.itemsize
+def frame_bytes(spec: ObservationSpec, capacity: int, flag: str, beside: int = 0) -> int:
+    """The memory of a full replay's frames, and of the bytes `beside` each. Refuses too much."""
+    needed = capacity * (math.prod(spec.frame_shape) * spec.dtype.itemsize + beside)
     if needed > (total := psutil.virtual_memory().total):
         raise UsageError(
             f"a replay of {capacity:,} frames needs {needed / 1e9:,.1f} GB and this machine has "

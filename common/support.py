@@ -19,9 +19,12 @@ class Support:
     def points(self) -> np.ndarray:
         return np.linspace(self.minimum, self.maximum, self.size, dtype=np.float32)
 
-    def encode(self, values: ArrayLike) -> np.ndarray:
-        """[...] -> [..., size]: shares each clipped value between its two nearest points."""
+    def encode(self, values: ArrayLike, mass: ArrayLike = 1.0) -> np.ndarray:
+        """[...] -> [..., size]: shares each clipped value's `mass` between its nearest points."""
         spacing = (self.maximum - self.minimum) / (self.size - 1)
         position = (np.clip(values, self.minimum, self.maximum) - self.minimum) / spacing
-        distance = np.abs(position[..., None] - np.arange(self.size))
-        return np.maximum(1 - distance, 0).astype(np.float32)
+        lower = np.minimum(position.astype(np.intp), self.size - 2)
+        shares = np.zeros((*lower.shape, self.size), np.float32)
+        at, upper = lower + self.size * np.arange(lower.size).reshape(lower.shape), position - lower
+        shares.reshape(-1)[at], shares.reshape(-1)[at + 1] = (1 - upper) * mass, upper * mass
+        return shares

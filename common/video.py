@@ -14,7 +14,7 @@ class Video:
 
     def __init__(self, path: Path, shape: tuple[int, ...], fps: float) -> None:
         self._path = path
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         source = f"-f rawvideo -pix_fmt rgb24 -s {shape[1]}x{shape[0]} -r {fps} -i -"
         encoding = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -threads 1"
         self._encoder = subprocess.Popen(
@@ -37,3 +37,5 @@ class Video:
 
     def close(self) -> None:
         self._encoder.communicate()
+        if self._encoder.returncode:
+            raise RunError(f"the encoder could not write {self._path}")

@@ -12,15 +12,15 @@ import os
 import signal
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from multiprocessing import connection
 from typing import Any, Protocol
 
 import numpy as np
 
 from common.errors import RunError, describe
+from common.nets.layout import Weights
 
-Weights = Sequence[np.ndarray]
 Factory = Callable[[int], Any]  # Makes the object of the worker with this index. Must pickle.
 
 
@@ -70,6 +70,59 @@ def start_pool(
     return pool
 
 
+class TaskQueue:
+    """Hands tasks to the workers in turn, and gives their results back in the same order.
+
+    Which weights a task gets follows from its place in the order alone, so a run repeats exactly.
+    """
+
+    def __init__(self, pool: Pool, count: int) -> None:
+        self._pool, self._count = pool, count
+        self._submitted = 0
+        self._running = 0  # The newest tasks, whose results have not been fetched.
+        self._fetched: collections.deque = collections.deque()
+
+    def __len__(self) -> int:
+        """The tasks whose results have not been taken."""
+        return self._running + len(self._fetched)
+
+    def submit(self, method: str, weights: Weights | None, *args: Any) -> None:
+        self._pool.submit(self._submitted % self._count, method, weights, *args)
+        self._submitted += 1
+        self._running += 1
+
+    def take(self) -> Any:
+        if not self._fetched:
+            self._fetch()
+        return self._fetched.popleft()
+
+    def _fetch(self) -> None:
+        self._fetched.append(self._pool.result((self._submitted - self._running) % self._count))
+        self._running -= 1
+
+    def get_state(self) -> dict[str, Any]:
+        """Lets the running tasks end, and keeps their results for their proper turn."""
+        while self._running:
+            self._fetch()
+        for index in range(self._count):
+            self._pool.submit(index, "get_state", None)
+        return {
+            "actors": [self._pool.result(index) for index in range(self._count)],
+            "submitted": self._submitted,
+            "fetched": list(self._fetched),
+        }
+
+    def set_state(self, state: Mapping[str, Any], weights: Weights | None = None) -> None:
+        for index, actor_state in enumerate(state["actors"]):
+            self._pool.submit(index, "set_state", weights, actor_state)
+        for index in range(self._count):
+            self._pool.result(index)
+        self._submitted, self._fetched = state["submitted"], collections.deque(state["fetched"])
+
+    def close(self) -> None:
+        self._pool.close()
+
+
 class Host:
     """The worker's side. A failure comes back as a value, since not every exception pickles."""
 
@@ -101,7 +154,7 @@ class _WeightSlots:
 
     def __init__(self, example: Weights, depth: int) -> None:
         self._shapes = [array.shape for array in example]
-        self._ends = np.cumsum([array.size for array in example])
+        self._ends = np.cumsum([array.size for array in example] or [0])
         self._depth = depth
         self._memory = multiprocessing.RawArray(ctypes.c_float, depth * int(self._ends[-1]))
         self._written = 0

@@ -7,14 +7,14 @@ from typing import Any
 import psutil
 
 from common.envs.game import Game
-from common.nets.evaluator import Evaluator
+from common.play import Player
 from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.metrics import Row, Window
-from hiw import evaluation
 from hiw.actor import start_actor
 from hiw.actor_pool import ActorPool
 from hiw.config import Config
+from hiw.evaluation import NetworkPolicy
 from hiw.learner import Learner
 
 WINDOW_STEPS = 200  # A longer episode gets rows of per-step means before its own.
@@ -77,13 +77,14 @@ class Agent:
             "interactions_per_sec": means["interactions_per_step"] / means["time_step"],
         }
 
+    def player(self) -> Player:
+        game, learner = self._eval_game, self.learner
+        return Player(game, NetworkPolicy(self._config, game, learner.layout, learner.weights))
+
     def evaluate(self) -> Row:
-        config, network = self._config, Evaluator(self.learner.layout, self._eval_game.spec.history)
-        network.load(self.learner.weights)
-        rng = stream(config.seed, "evaluation", self.steps)
-        return evaluation.evaluate(
-            self._eval_game, network, config.eval_episodes, config.eval_temp, rng
-        )
+        began, rng = time.perf_counter(), stream(self._config.seed, "evaluation", self.steps)
+        row = self.player().evaluate(self._config.eval_episodes, rng)
+        return row | {"time_eval": time.perf_counter() - began}
 
     def save_weights(self, path: Path) -> None:
         self.learner.save_weights(path)

@@ -1,42 +1,46 @@
-"""Plays the learnt policy alone, without search."""
-
-import time
+"""The two ways to play with a trained network. Both are `common.play.Policy`s."""
 
 import numpy as np
 
 from common.distributions import softmax
-from common.envs.game import EVALUATION_STEP_CAP, Game
+from common.envs.game import Game
+from common.envs.playthrough import Playthrough
 from common.nets.evaluator import Evaluator
-from common.randomness import draw_seed, draw_weighted
-from common.run.metrics import Row
+from common.nets.layout import Layout, Weights
+from common.randomness import draw_weighted
+from hiw.config import Config
+from hiw.episode import Episode, Start, Streams
+from hiw.world import World
 
 
-def evaluate(
-    game: Game, network: Evaluator, episodes: int, temperature: float, rng: np.random.Generator
-) -> Row:
-    began = time.perf_counter()
-    results = [_play(game, network, temperature, rng) for _ in range(episodes)]
-    mean_return, mean_steps, share_capped = np.mean(results, axis=0).tolist()
-    return {
-        "eval_return": mean_return,
-        "eval_episode_steps": mean_steps,
-        "eval_capped": share_capped,
-        "time_eval": time.perf_counter() - began,
-    }
+class NetworkPolicy:
+    """The learnt policy alone."""
+
+    def __init__(self, config: Config, game: Game, layout: Layout, weights: Weights) -> None:
+        self._temperature = config.eval_temp
+        self._network = Evaluator(layout, game.spec.history)
+        self._network.load(weights)
+
+    def __call__(self, play: Playthrough, rng: np.random.Generator) -> int:
+        policy = softmax(self._network(play.frames)["policy"], self._temperature)
+        return draw_weighted(policy.tolist(), rng)
 
 
-def _play(
-    game: Game, network: Evaluator, temperature: float, rng: np.random.Generator
-) -> tuple[float, int, bool]:
-    outcome = game.reset(draw_seed(rng))
-    frames, total = game.spec.first_stack(outcome.frame), 0.0
-    while not (
-        outcome.terminated
-        or outcome.truncated
-        or game.elapsed == (game.step_limit or EVALUATION_STEP_CAP)
-    ):
-        policy = softmax(network(frames)["policy"], temperature)
-        outcome = game.step(draw_weighted(policy.tolist(), rng))
-        frames = (*frames[1:], outcome.frame)
-        total += outcome.reward
-    return total, game.elapsed, not outcome.terminated
+class PlanningPolicy:
+    """Plans as in training, in a game of its own that it keeps in step with the one played."""
+
+    def __init__(self, config: Config, layout: Layout, weights: Weights) -> None:
+        self._config, self._world = config, World(config, layout)
+        self._world.network.load(weights)
+        self._was_rewarded = False
+
+    def __call__(self, play: Playthrough, rng: np.random.Generator) -> int:
+        config = self._config
+        if play.at_start or self._episode.over:
+            is_flat = config.flat_after_reward and self._was_rewarded
+            start = Start(play.seed, False, config.hierarchical and not is_flat)
+            self._episode: Episode = Episode(config, self._world, Streams(*[rng] * 4), start)
+        self._episode.plan()
+        self._episode.act()
+        self._was_rewarded = self._episode.was_rewarded
+        return self._episode.moves[-1].action

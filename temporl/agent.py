@@ -4,13 +4,13 @@ import dataclasses
 import math
 from pathlib import Path
 
-import numpy as np
-
-from common.envs.game import EVALUATION_STEP_CAP, Game
+from common.envs.game import Game
 from common.envs.playthrough import Playthrough
+from common.play import Player, summarise
 from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.metrics import Row, Window
+from temporl.holding import HoldingPolicy
 from temporl.learner import Learner
 from temporl.memory import Hold
 
@@ -32,7 +32,6 @@ class Agent:
 
     def __init__(self, learner: Learner, game: Game, eval_game: Game, plan: Plan) -> None:
         self.learner, self._eval_game, self._plan = learner, eval_game, plan
-        eval_game.step_limit = eval_game.step_limit or EVALUATION_STEP_CAP
         self._play = Playthrough(game, stream(plan.seed, "reset"), plan.ends_at_lost_life)
         self._rng = stream(plan.seed, "exploration")
         self._window = Window()
@@ -50,7 +49,7 @@ class Agent:
             play.start()
             learner.memory.begin_episode(play.frames[-1])
         if (hold := self._hold) is None:
-            hold = learner.decide(play.frames, self._rng, self.steps)
+            hold = learner.decider.decide(play.frames, self._rng, self.steps)
             self._decisions += 1
         outcome = play.step(hold.action)
         hold.rewards.append(outcome.reward)
@@ -70,35 +69,25 @@ class Agent:
             **self._window.take(),
         }
 
+    def player(self) -> Player:
+        policy = HoldingPolicy.of(self.learner.decider)
+        return Player(self._eval_game, policy, self._plan.ends_at_lost_life)
+
     def evaluate(self) -> Row:
-        plan = self._plan
+        plan, player = self._plan, self.player()
         index = 0 if plan.same_eval_starts else self.steps
         starts, rng = (stream(plan.seed, name, index) for name in ("eval reset", "eval policy"))
-        play = Playthrough(self._eval_game, starts, plan.ends_at_lost_life)
-        games = [self._play_greedily(play, rng) for _ in range(plan.eval_episodes)]
-        returns, steps, decisions, capped = np.array(games, float).T
+        row = summarise([player.play(rng, starts) for _ in range(plan.eval_episodes)])
+        assert isinstance(player.policy, HoldingPolicy)
         return {
-            "eval_return": float(returns.mean()),
-            "std_rew_per_eval_ep": float(returns.std()),
-            "avg_num_steps_per_eval_ep": float(steps.mean()),
-            "avg_num_decs_per_eval_ep": float(decisions.mean()),
-            "eval_capped": float(capped.mean()),
+            "eval_return": row["eval_return"],
+            "std_rew_per_eval_ep": row["eval_return_std"],
+            "avg_num_steps_per_eval_ep": row["eval_episode_steps"],
+            "avg_num_decs_per_eval_ep": player.policy.decisions / plan.eval_episodes,
+            "eval_capped": row["eval_capped"],
             "eval_eps": plan.eval_episodes,
             "training_eps": self._episodes,
         }
-
-    def _play_greedily(self, play: Playthrough, rng: np.random.Generator) -> tuple[float, ...]:
-        decisions = 0
-        while not decisions or not play.over:
-            if play.needs_start:
-                play.start()
-            hold = self.learner.decide(play.frames, rng, None)
-            decisions += 1
-            for _ in range(hold.length):
-                outcome = play.step(hold.action)
-                if play.needs_start:
-                    break
-        return play.score, play.game.elapsed, decisions, not outcome.terminated
 
     def save_weights(self, path: Path) -> None:
         self.learner.model.save_weights(path)

@@ -146,8 +146,7 @@ class Config(_TempoRLConfig):
             raise UsageError("--dar_A, --dar_B and --dar_base need --agent=dar")
         if self.sparse and self.env.lower() != "mountain":
             raise UsageError("--sparse needs --env=mountain")
-        if self.preset is not None:
-            _check_batch(self.constants.batch_size, self.constants.buffer_size)
+        self.require_at_most("batch_size", "buffer_size")
 
     def completed(self, is_image: bool, is_atari: bool) -> "Config":
         """This config with every None that depends on the game replaced."""
@@ -201,7 +200,7 @@ class ContinuousConfig(_TempoRLConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_batch(self.batch_size, self.buffer_size)
+        self.require_at_most("batch_size", "buffer_size")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -227,11 +226,3 @@ class TabularConfig(_TempoRLConfig):
     eval_eps: int = option(100, "Episodes between evaluations.", at_least=1)
     stochasticity: float = option(0.0, "Chance of another move, on a grid.", at_least=0, at_most=1)
     no_render: bool = option(False, "Do not draw each evaluation's path as text.", may_change=True)
-
-
-def _check_batch(batch_size: int, buffer_size: int) -> None:
-    if batch_size > buffer_size:
-        raise UsageError(
-            f"--batch_size={batch_size} is larger than --buffer_size={buffer_size}; "
-            "lower the first or raise the second"
-        )

@@ -1,4 +1,4 @@
-"""The games of `temporl.main`: the authors' names, and their two Atari pipelines."""
+"""The games of the deep agents: the authors' names, and their two Atari pipelines."""
 
 import importlib.util
 from typing import Any
@@ -9,7 +9,7 @@ from common.envs import atari
 from common.envs.game import Game, make_game
 from common.errors import UsageError
 from temporl import mountain
-from temporl.config import Config
+from temporl.config import Config, ContinuousConfig
 
 _STICKINESS = 0.25
 
@@ -24,6 +24,17 @@ def make(config: Config, training: bool) -> Game:
     if config.agent == "tqn" and game.spec.is_image:
         raise UsageError("--agent=tqn appends the action to a vector; for images use tdqn or t-dqn")
     return game
+
+
+def make_continuous(config: ContinuousConfig) -> Game:
+    game = make_game(config.env, config.env_kwargs, continuous=True)
+    if game.spec.is_image:
+        raise UsageError(f"{config.env} shows images, and these agents read vectors")
+    return game
+
+
+def ends_at_lost_life(config: Config, game: Game) -> bool:
+    return game.is_atari and not config.no_frame_skip
 
 
 def _resolve(config: Config, training: bool) -> tuple[str, dict[str, Any]]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numba
 import numpy as np
 
@@ -48,6 +49,33 @@ def step(
     if grid.cells[state] == _GOAL:
         return state, grid.goal_reward - grid.goal_cost_per_step * steps, True, False
     return state, 0.0, False, steps >= grid.max_steps
+
+
+class GridEnv(gym.Env):
+    """A grid behind the Gymnasium API, for playback."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self.observation_space = gym.spaces.Discrete(len(grid.cells))
+        self.action_space = gym.spaces.Discrete(4)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict]:
+        super().reset(seed=seed)
+        self._state = self._steps = 0
+        return 0, {}
+
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict]:
+        self._steps += 1
+        self._state, *rest = step(self._grid, self._state, action, self._steps, self.np_random)
+        return self._state, *rest, {}
+
+    def render(self) -> Any:
+        colours = {_LAVA: (220, 70, 40), _GOAL: (60, 170, 80)}
+        image = np.array([colours.get(cell, (235,) * 3) for cell in self._grid.cells], np.uint8)
+        image[self._state] = (40, 80, 200)
+        return image.reshape(ROWS, COLUMNS, 3)
 
 
 def draw(grid: Grid, path: Sequence[int]) -> str:

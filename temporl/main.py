@@ -15,8 +15,10 @@ def main(config: Config) -> Path:
     from common.cpus import learner_threads
     from common.nets.backend import start_tensorflow
     from common.replay import frame_bytes
-    from common.run.runner import Schedule
-    from temporl import environment, training
+    from common.run import runner
+    from common.run.folder import RunFolder
+    from common.run.launch import launch
+    from temporl import environment
 
     probe = environment.make(config, training=True)
     spec = probe.spec
@@ -25,8 +27,8 @@ def main(config: Config) -> Path:
     memory = frame_bytes(spec, frames, "buffer_size")
     game, eval_game = (environment.make(config, training) for training in (True, False))
 
-    def make_agent(threads: int) -> training.LoadableAgent:
-        start_tensorflow(threads)
+    def make_agent(folder: RunFolder) -> runner.Agent:
+        start_tensorflow(folder.threads)
         from temporl.agent import Agent, Plan
         from temporl.q_learning import QLearner
 
@@ -35,11 +37,11 @@ def main(config: Config) -> Path:
             steps=config.training_steps,
             episodes=config.episodes or math.inf,
             eval_episodes=config.eval_n_episodes or 0,
-            ends_at_lost_life=game.is_atari and not config.no_frame_skip,
+            ends_at_lost_life=environment.ends_at_lost_life(config, game),
         )
         return Agent(QLearner(config, game), game, eval_game, plan)
 
-    schedule = Schedule(
+    schedule = runner.Schedule(
         unit="steps",
         length=config.training_steps,
         eval_every=config.eval_after_n_steps if config.eval_n_episodes else None,
@@ -53,7 +55,8 @@ def main(config: Config) -> Path:
     ]
     is_small = not spec.is_image and max(config.hidden_units) <= 128
     threads = 1 if is_small else learner_threads(actors=0)
-    return training.run(PROGRAM, config, make_agent, schedule, summary, threads)
+    same = {"agent": config.agent}
+    return launch(PROGRAM, config, make_agent, schedule, summary, threads, same)
 
 
 if __name__ == "__main__":

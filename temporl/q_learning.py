@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.game import Game
+from common.nets.acting import ActingNetworks
 from common.qlearning import targets
 from common.qlearning.networks import Trained
 from common.qlearning.transitions import Batch
@@ -12,15 +13,15 @@ from common.run.metrics import Row
 from temporl.config import Config
 from temporl.learner import Frames, Learner
 from temporl.memory import Hold, Memory, Records
-from temporl.networks import build_q_networks, combine
+from temporl.networks import build_q_networks
 
 
-class QLearner(Learner):
+class QDecider:
     def __init__(self, config: Config, game: Game) -> None:
         self._config, self._constants = config, config.constants
         self._num_actions = game.num_actions
         self._lengths = config.dar_lengths if config.agent == "dar" else [1]
-        networks = build_q_networks(
+        self.networks = build_q_networks(
             config.agent,
             game.spec.shape,
             game.num_actions * len(self._lengths),
@@ -29,6 +30,30 @@ class QLearner(Learner):
             1 / 255 if config.no_frame_skip else 1,
             stream(config.seed, "network"),
         )
+        self.acting = ActingNetworks(self.networks, game.spec.history)
+
+    def decide(self, frames: Frames, rng: np.random.Generator, steps: int | None) -> Hold:
+        """Two independent epsilon-greedy choices. A network runs only if its answer is used."""
+        epsilon = 0.0 if steps is None else self._constants.epsilon(steps)
+        if rng.random() < epsilon:
+            output = draw_index(self._num_actions * len(self._lengths), rng)
+        else:
+            output = int(self.acting.predict("q", frames).argmax())
+        length_index, action = divmod(output, self._num_actions)
+        if "skip" not in self.networks:
+            length = self._lengths[length_index]
+        elif rng.random() < epsilon:
+            length = 1 + draw_index(self._config.skip_net_max_skips, rng)
+        else:
+            length = 1 + int(self.acting.predict("skip", frames, action).argmax())
+        return Hold(action, [output], length)
+
+
+class QLearner(Learner):
+    def __init__(self, config: Config, game: Game) -> None:
+        self._config, self._constants = config, config.constants
+        decider = QDecider(config, game)
+        networks = decider.networks
         constants = self._constants
         self.q = Trained(networks["q"], constants.learning_rate, constants.grad_clip)
         self.skip = None
@@ -46,25 +71,7 @@ class QLearner(Learner):
         )
         trained = [self.q, *([self.skip] if self.skip else [])]
         rng = stream(config.seed, "replay")
-        super().__init__(
-            combine(networks), trained, networks, memory, game.spec, constants.batch_size, rng
-        )
-
-    def decide(self, frames: Frames, rng: np.random.Generator, steps: int | None) -> Hold:
-        """Two independent epsilon-greedy choices. A network runs only if its answer is used."""
-        epsilon = 0.0 if steps is None else self._constants.epsilon(steps)
-        if rng.random() < epsilon:
-            output = draw_index(self._num_actions * len(self._lengths), rng)
-        else:
-            output = int(self.predict("q", frames).argmax())
-        length_index, action = divmod(output, self._num_actions)
-        if self.skip is None:
-            length = self._lengths[length_index]
-        elif rng.random() < epsilon:
-            length = 1 + draw_index(self._config.skip_net_max_skips, rng)
-        else:
-            length = 1 + int(self.predict("skip", frames, action).argmax())
-        return Hold(action, [output], length)
+        super().__init__(decider, trained, memory, game.spec, constants.batch_size, rng)
 
     def learn(self, steps: int) -> Row:
         constants, statistics = self._constants, {}

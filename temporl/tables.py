@@ -5,10 +5,10 @@ On the grids an episode runs compiled. On any other game the same function runs 
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.extending import overload
 
+from common.compiled import compiled
 from temporl import grids
 from temporl.skips import sub_hold_returns
 
@@ -33,7 +33,7 @@ def _move_on_a_grid(game, state, action, steps, rng):  # type: ignore[no-untyped
     return lambda game, state, action, steps, rng: grids.step(game, state, action, steps, rng)
 
 
-@numba.njit(cache=True)
+@compiled
 def play_episode(
     tables: Tables,
     game: Any,
@@ -46,10 +46,7 @@ def play_episode(
     rewards, steps, decisions, over = np.empty(len(path)), 0, 0, False
     while not over:
         state, first = path[steps], steps
-        action = _choose(tables.q[state], epsilon, rng)
-        values = tables.skip[state, action]
-        # Evaluation breaks ties between holds towards the longest.
-        hold = 1 + _choose(values, epsilon, rng) if learn else len(values) - values[::-1].argmax()
+        action, hold = decide(tables, state, epsilon, learn, rng)
         decisions += 1
         while steps < first + hold and not over:
             moved = _move(game, path[steps], action, steps + 1, rng)
@@ -60,7 +57,18 @@ def play_episode(
     return rewards[:steps].sum(), steps, decisions
 
 
-@numba.njit(cache=True)
+@compiled
+def decide(
+    tables: Tables, state: int, epsilon: float, learn: bool, rng: np.random.Generator
+) -> tuple[int, int]:
+    """An action and its hold. Evaluation breaks ties between holds towards the longest."""
+    action = _choose(tables.q[state], epsilon, rng)
+    values = tables.skip[state, action]
+    hold = 1 + _choose(values, epsilon, rng) if learn else len(values) - values[::-1].argmax()
+    return action, hold
+
+
+@compiled
 def update(
     tables: Tables, states: np.ndarray, action: int, rewards: np.ndarray, terminated: bool
 ) -> None:
@@ -77,7 +85,7 @@ def update(
             skip[states[i], action, j] += alpha * (target - skip[states[i], action, j])
 
 
-@numba.njit(cache=True)
+@compiled
 def _choose(values: np.ndarray, epsilon: float, rng: np.random.Generator) -> int:
     """Epsilon-greedy, with ties broken at random."""
     if len(values) == 1:

@@ -11,16 +11,17 @@ PROGRAM = "temporl.tabular"
 def main(config: Config) -> Path:
     """Starts or resumes the run that `config` describes, and returns its folder."""
     # Imported late, so that --help and bad flags are answered at once.
-    from common.run.runner import Schedule
-    from temporl import training
+    from common.run import runner
+    from common.run.launch import launch
     from temporl.tabular_agent import TabularAgent
 
     agent = TabularAgent(config)
-    schedule = Schedule(
+    schedule = runner.Schedule(
         unit="episodes", length=config.episodes + 1, eval_every=config.eval_eps, eval_offset=1
     )
     summary = [f"Game      {config.env}", f"Agent     {config.agent}"]
-    return training.run(PROGRAM, config, lambda threads: agent, schedule, summary)
+    same = {"agent": config.agent}
+    return launch(PROGRAM, config, lambda folder: agent, schedule, summary, same_as_start=same)
 
 
 if __name__ == "__main__":

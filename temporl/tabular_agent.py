@@ -14,7 +14,7 @@ from common.run.checkpoint import State
 from common.run.metrics import Row
 from temporl import grids
 from temporl.config import TabularConfig
-from temporl.tables import Tables, play_episode
+from temporl.tables import Tables, decide, play_episode
 
 MAX_ENTRIES = 100_000_000
 _LAST_LOG_EPSILON = 1e-6
@@ -31,7 +31,7 @@ def epsilon(config: TabularConfig, episode: int, horizon: int) -> float:
 
 def _make_game(config: TabularConfig) -> grids.Grid | Game:
     if grid := grids.make_grid(config.env, config.env_max_steps, config.stochasticity):
-        if config.env_kwargs:
+        if config.env_kwargs.keys() - {"render_mode"}:
             raise UsageError(f"{config.env} takes no --env_kwargs")
         return grid
     if config.env.lower().startswith("lava"):
@@ -47,6 +47,11 @@ def _make_game(config: TabularConfig) -> grids.Grid | Game:
         )
     game.step_limit = min(config.env_max_steps, game.step_limit or config.env_max_steps)
     return game
+
+
+def make_gymnasium_game(config: TabularConfig) -> Game:
+    game = _make_game(config)
+    return game if isinstance(game, Game) else Game(config.env, grids.GridEnv(game), None)
 
 
 class TabularAgent:
@@ -98,6 +103,10 @@ class TabularAgent:
             "avg_num_steps_per_eval_ep": steps,
             "avg_num_decs_per_eval_ep": decisions,
         }
+
+    def decide(self, frames: tuple[np.ndarray, ...], rng: np.random.Generator) -> tuple[int, int]:
+        """The greedy action and hold for a one-hot observation."""
+        return decide(self.tables, int(frames[-1].argmax()), 0.0, False, rng)
 
     def _play(
         self, game: grids.Grid | Game, exploration: float, learn: bool, rng: np.random.Generator

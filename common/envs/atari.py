@@ -30,6 +30,7 @@ class AtariOptions:
     max_pool: bool = False  # Show the brighter of the last two frames' pixels.
     max_no_ops: int = 0  # A reset plays 1 to this many steps of no-op.
     fire_to_start: bool = False  # Each life begins with actions 1 and 2, if the game has FIRE.
+    ram: bool = False  # Show the 128 bytes of memory, divided by 255, and not the screen.
     for_planning: bool = False  # Refuse ids with sticky actions or their own frame skip.
 
 
@@ -72,6 +73,8 @@ class AtariEnv(gym.Env):
         self._starter = [1, 2] if options.fire_to_start and has_fire else []
         self.action_space = gym.spaces.Discrete(len(self._actions))
         self.observation_space = gym.spaces.Box(0, 255, (options.size,) * 2 + (1,), np.uint8)
+        if options.ram:
+            self.observation_space = gym.spaces.Box(0, 1, (ale.getRAMSize(),))
         if options.for_planning and options.frame_skip >= _UNSETTLED_FRAMES:
             self._clones_openings = self._restores_after_reset()
 
@@ -153,6 +156,8 @@ class AtariEnv(gym.Env):
         return reward
 
     def _observe(self) -> tuple[np.ndarray, dict[str, Any]]:
+        if self._options.ram:
+            return self._ale.getRAM() / np.float32(255), {"lives": self._ale.lives()}
         screen = self._ale.getScreenGrayscale()
         if self._screen_before is not None:
             screen = np.maximum(screen, self._screen_before)
@@ -174,7 +179,7 @@ def make(env_id: str, kwargs: Mapping[str, Any], options: AtariOptions) -> Atari
             else """--env_kwargs='{"frameskip": 1, "repeat_action_probability": 0}'"""
         )
         raise UsageError(f"{env_id} has {fault}; use {remedy}")
-    if kwargs.pop("obs_type", "rgb") == "ram":
+    if kwargs.pop("obs_type", "rgb") == "ram" and not options.ram:
         raise UsageError(f"this program reads the screen of {env_id}; drop obs_type")
     return AtariEnv(options, **kwargs)
 

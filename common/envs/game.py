@@ -5,6 +5,7 @@ import difflib
 import functools
 import importlib
 import math
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -55,8 +56,8 @@ class Game:
     def _read_actions(self, space: gym.Space, continuous: bool) -> None:
         kinds = {gym.spaces.Discrete: "discrete", gym.spaces.Box: "continuous"}
         if isinstance(space, gym.spaces.Discrete) and not continuous:
-            self.num_actions, first = int(space.n), int(space.start)
-            self._decode: Callable[[Any], Any] = lambda action: action + first
+            self.num_actions, self.first_action = int(space.n), int(space.start)
+            self._decode: Callable[[Any], Any] = functools.partial(operator.add, self.first_action)
         elif isinstance(space, gym.spaces.Box) and continuous:
             if not space.is_bounded() or space.dtype.kind != "f":
                 raise UsageError(
@@ -126,15 +127,19 @@ def make_game(
     atari_options: atari.AtariOptions = _PLAIN_ATARI,
     continuous: bool = False,
 ) -> Game:
-    """Makes the game called `name`: a Gymnasium id, or `module:Id` to import a module first."""
-    spec = _find_spec(name)
+    """Makes the game called `name`: a Gymnasium id, or `module:Id` to import a module first.
+
+    A `render_mode` among the `kwargs` reaches only a game that offers it.
+    """
+    spec = find_spec(name)
     kwargs = dict(kwargs)
+    render_mode = kwargs.pop("render_mode", None)
     step_limit = kwargs.pop("max_episode_steps", spec.max_episode_steps)
     if step_limit is not None and not (isinstance(step_limit, int) and step_limit > 0):
         raise UsageError(f"max_episode_steps must be a positive whole number, got {step_limit!r}")
     try:
         if spec.entry_point == atari.ENTRY_POINT:
-            env = atari.make(spec.id, {**spec.kwargs, **kwargs}, atari_options)
+            env: gym.Env = atari.make(spec.id, {**spec.kwargs, **kwargs}, atari_options)
             game = Game(name, env, step_limit, continuous)
             game.spec = dataclasses.replace(
                 game.spec, history=atari_options.history, pad_zeros=atari_options.pad_zeros
@@ -143,15 +148,23 @@ def make_game(
         bare = dataclasses.replace(
             spec, max_episode_steps=None, order_enforce=False, disable_env_checker=True
         )
-        return Game(name, gym.make(bare, **kwargs), step_limit, continuous)
+        env = gym.make(bare, **kwargs)
+        if render_mode in env.metadata.get("render_modes", ()):
+            env.close()
+            env = gym.make(bare, render_mode=render_mode, **kwargs)
+        return Game(name, env, step_limit, continuous)
     except UsageError:
         raise
+    except gym.error.DependencyNotInstalled as error:
+        extra = str(spec.entry_point).partition("gymnasium.envs.")[2].partition(".")[0]
+        remedy = f'use EXTRAS={extra}, or pip install ".[{extra}]"' if extra else describe(error)
+        raise UsageError(f"{name} needs a package that is not installed; {remedy}") from None
     except Exception as error:
         remedy = "; check --env_kwargs" if kwargs else ""
         raise UsageError(f"cannot make {name}: {describe(error)}{remedy}") from error
 
 
-def _find_spec(name: str) -> EnvSpec:
+def find_spec(name: str) -> EnvSpec:
     module, _, env_id = name.rpartition(":")
     if module:
         try:

@@ -23,13 +23,14 @@ class Playthrough:
         self.score = 0.0  # Of the whole game.
         self.over = True  # The whole game is.
         self.needs_start = True  # The game is over, or a life was lost.
-        self._seed, self._lives = 0, 0
-        self._actions: list[Any] = []
+        self.at_start = False  # Nothing has been played since `start`.
+        self.seed, self._lives = 0, 0
+        self.actions: list[Any] = []
 
     def start(self) -> None:
         """Begins a new game, or the next life of this one."""
         if self.over:
-            self._reset(draw_seed(self._rng))
+            self.reset(draw_seed(self._rng))
         else:
             outcome = self.game.next_life()
             self.score += outcome.reward
@@ -37,7 +38,8 @@ class Playthrough:
 
     def step(self, action: Any) -> Outcome:
         """A lost life counts as `terminated` if that was asked for."""
-        self._actions.append(action)
+        self.actions.append(action)
+        self.at_start = False
         outcome = self.game.step(action)
         self.frames = (*self.frames[1:], outcome.frame)
         self.score += outcome.reward
@@ -49,22 +51,23 @@ class Playthrough:
                 return outcome._replace(terminated=True)
         return outcome
 
-    def _reset(self, seed: int) -> None:
-        self._seed, self._actions, self.over = seed, [], False
+    def reset(self, seed: int) -> None:
+        """Begins the game of this seed."""
+        self.seed, self.actions, self.over = seed, [], False
         outcome = self.game.reset(seed)
         self.score = outcome.reward
         self._show_first(outcome)
 
     def _show_first(self, outcome: Outcome) -> None:
         self.frames = self.game.spec.first_stack(outcome.frame)
-        self._lives, self.needs_start = outcome.info.get("lives", 0), False
+        self._lives, self.needs_start, self.at_start = outcome.info.get("lives", 0), False, True
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"stream": self._rng.bit_generator.state}
         if not self.over:
             state |= {
-                "seed": self._seed,
-                "actions": np.array(self._actions),
+                "seed": self.seed,
+                "actions": np.array(self.actions),
                 "frame": self.frames[-1],
             }
         return state
@@ -73,7 +76,7 @@ class Playthrough:
         self._rng.bit_generator.state = state["stream"]
         if "seed" not in state:
             return
-        self._reset(state["seed"])
+        self.reset(state["seed"])
         actions = state["actions"]
         for action in actions.tolist() if actions.ndim == 1 else actions:
             if self.over:

@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from common.envs.game import Game, Outcome
+from common.envs.snapshots import Snapshots, find_snapshots
 from common.errors import RunError, UsageError, describe
 from common.randomness import stream
 
@@ -26,20 +27,30 @@ class Snapshot(NamedTuple):
 
 
 class Simulator(Protocol):
+    game: Game  # May be stepped at will after a `restore`.
+
     def capture(self, real: Game) -> Snapshot:
         """The present state of the real game."""
+
+    def restore(self, start: Snapshot) -> None:
+        """Puts `game` into that state. Its random numbers go on from where they were."""
+
+    def snapshot(self) -> Snapshot:
+        """The present state of `game`."""
+
+    def seed(self, start: Snapshot, noise: Sequence[int]) -> None:
+        """Fixes the random numbers of all that follows from `start`."""
 
     def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
         """Plays `action` in `start`. Equal arguments, `noise` being a seed, give equal results."""
 
-    def seed_noise(self, game: Game, noise: Sequence[int]) -> None:
-        """Makes `game` draw the random numbers that `step` would with this `noise`."""
+    def seed_real(self, real: Game, noise: Sequence[int]) -> None:
+        """Makes `real` draw the random numbers that `step` would with this `noise`."""
 
 
 def make_simulator(game: Game) -> Simulator:
-    """A simulator that takes `game` over. It uses the game's own snapshots if there are any."""
-    has_snapshots = all(callable(getattr(game.env, name, None)) for name in ("snapshot", "restore"))
-    return _NativeSimulator(game) if has_snapshots else _CopyingSimulator(game)
+    """A simulator that takes `game` over. It copies the game only if there is no quicker way."""
+    return _NativeSimulator(game) if find_snapshots(game.env) else _CopyingSimulator(game)
 
 
 def is_deterministic(game: Game) -> bool:
@@ -50,53 +61,80 @@ def is_deterministic(game: Game) -> bool:
 class _NativeSimulator:
     def __init__(self, game: Game) -> None:
         game.reset(seed=0)  # A game may make what `restore` writes to only in `reset`.
-        self._game = game
-        self._env: Any = game.env
+        self.game = game
+        self._save, self._restore = _snapshots_of(game)
         self._needs_noise = not is_deterministic(game)
         self._current: Snapshot | None = None
 
     def capture(self, real: Game) -> Snapshot:
-        env: Any = real.env
-        return Snapshot(env.snapshot(), real.elapsed)
+        return Snapshot(_snapshots_of(real).save(), real.elapsed)
+
+    def restore(self, start: Snapshot) -> None:
+        state, self.game.elapsed = start
+        self._restore(state)
+        self._current = None
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self._save(), self.game.elapsed)
+
+    def seed(self, start: Snapshot, noise: Sequence[int]) -> None:
+        if self._needs_noise:
+            self.seed_real(self.game, noise)
 
     def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
         if start is not self._current:  # A rollout goes on from where it stands.
-            self._env.restore(start.state)
-            self._game.elapsed = start.elapsed
-        if self._needs_noise:
-            self.seed_noise(self._game, noise)
-        outcome = self._game.step(action)
-        self._current = self.capture(self._game)
+            self.restore(start)
+        self.seed(start, noise)
+        outcome = self.game.step(action)
+        self._current = self.snapshot()
         return outcome, self._current
 
-    def seed_noise(self, game: Game, noise: Sequence[int]) -> None:
-        _reseed([game.env.np_random], noise)
+    def seed_real(self, real: Game, noise: Sequence[int]) -> None:
+        _reseed([real.env.np_random], noise)
+
+
+def _snapshots_of(game: Game) -> Snapshots:
+    snapshots = find_snapshots(game.env)
+    assert snapshots is not None
+    return snapshots
 
 
 class _Copy(NamedTuple):
     env: gym.Env
     generators: list[Any]  # Shared by all copies that descend from one capture.
 
+    def again(self) -> "_Copy":
+        env = self.env
+        constants = [env.unwrapped.spec, env.observation_space, env.action_space]  # Slow to copy.
+        shared = {id(part): part for part in self.generators + constants}
+        return _Copy(copy.deepcopy(env, shared), self.generators)
+
 
 class _CopyingSimulator:
     def __init__(self, game: Game) -> None:
-        self._game = game
+        self.game = game
 
     def capture(self, real: Game) -> Snapshot:
         env, generators = _copy_with_generators(real.env)
         return Snapshot(_Copy(env, [copied for _, copied in generators]), real.elapsed)
 
-    def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
-        env, generators = start.state
-        _reseed(generators, noise)
-        constants = [env.unwrapped.spec, env.observation_space, env.action_space]  # Slow to copy.
-        self._game.env = copy.deepcopy(env, {id(part): part for part in generators + constants})
-        self._game.elapsed = start.elapsed
-        outcome = self._game.step(action)
-        return outcome, Snapshot(_Copy(self._game.env, generators), self._game.elapsed)
+    def restore(self, start: Snapshot) -> None:
+        self._live: _Copy = start.state.again()
+        self.game.env, self.game.elapsed = self._live.env, start.elapsed
 
-    def seed_noise(self, game: Game, noise: Sequence[int]) -> None:
-        _reseed([original for original, _ in _copy_with_generators(game.env)[1]], noise)
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self._live.again(), self.game.elapsed)
+
+    def seed(self, start: Snapshot, noise: Sequence[int]) -> None:
+        _reseed(start.state.generators, noise)
+
+    def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
+        self.restore(start)
+        self.seed(start, noise)
+        return self.game.step(action), Snapshot(self._live, self.game.elapsed)
+
+    def seed_real(self, real: Game, noise: Sequence[int]) -> None:
+        _reseed([original for original, _ in _copy_with_generators(real.env)[1]], noise)
 
 
 def _copy_with_generators(env: gym.Env) -> tuple[gym.Env, list[tuple[Any, Any]]]:
@@ -145,7 +183,7 @@ def _find_fault(real: Game, simulator: Simulator) -> str | None:
     for _ in range(_CHECK_STEPS):
         start, action = simulator.capture(real), int(rng.integers(real.num_actions))
         first, _ = simulator.step(start, action, noise=[0])
-        simulator.seed_noise(real, [0])
+        simulator.seed_real(real, [0])
         outcome = real.step(action)
         if not first.matches(outcome):
             return "a restored state plays differently from the real one"

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from common.run import console
 
@@ -14,8 +15,11 @@ _XLA_ON_ONE_THREAD = (
 )
 
 
-def start_tensorflow(threads: int) -> None:
-    """Call this before importing any module that imports TensorFlow or Keras."""
+def start_tensorflow(threads: int | None) -> None:
+    """Call this before importing any module that imports TensorFlow or Keras.
+
+    `threads` is None when nothing will be trained, and so their number does not matter.
+    """
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
@@ -26,6 +30,9 @@ def start_tensorflow(threads: int) -> None:
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
+        if threads is None:
+            tf.config.list_physical_devices()  # Looks for GPUs, noisily.
+            return
         # Two ops side by side beat one op on two threads: an update has independent passes.
         within_an_op = 1 if threads <= 2 else threads
         with contextlib.suppress(RuntimeError):  # Raised if TensorFlow has already run an op.
@@ -38,6 +45,13 @@ def start_tensorflow(threads: int) -> None:
             f"TensorFlow is already running, so it cannot use this run's {threads} thread(s); "
             "results may differ in the last digits from those of a new process"
         )
+
+
+def import_distributions() -> Any:
+    """Those of tensorflow-probability, which takes seconds to load and so only where it is used."""
+    import tensorflow_probability as tfp
+
+    return tfp.distributions
 
 
 @contextlib.contextmanager

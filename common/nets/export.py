@@ -38,14 +38,31 @@ class Exporter:
     def __init__(self, model: keras.Model) -> None:
         self._stages = [Stage("input", tuple(tensor.shape[1:])) for tensor in model.inputs]
         self._folded: dict[int, _Folded] = {}
-        found = {id(tensor): _Found(index) for index, tensor in enumerate(model.inputs)}
-        for layer in model.layers:
-            if not isinstance(layer, layers.InputLayer):
-                sources = [found[id(tensor)] for tensor in keras.tree.flatten(layer.input)]
-                found[id(layer.output)] = self._add(layer, sources)
+        found = self._read(model, [_Found(index) for index in range(len(model.inputs))])
         named = model.output if isinstance(model.output, dict) else {"output": model.output}
         outputs = {name: self._scaled(found[id(tensor)]) for name, tensor in named.items()}
         self.layout = Layout(tuple(self._stages), outputs)
+
+    def _read(self, model: keras.Model, inputs: Sequence[_Found]) -> dict[int, _Found]:
+        """Adds the stages of a model, which may use others as layers. Finds its tensors by id."""
+        found = dict(zip(map(id, model.inputs), inputs, strict=True))
+        for layer in model.layers:
+            if isinstance(layer, layers.InputLayer):
+                continue
+            # Keras has no public way to ask which of a layer's calls belongs to a model.
+            call = next(
+                node
+                for node in layer._inbound_nodes
+                if all(id(tensor) in found for tensor in node.input_tensors)
+            )
+            sources = [found[id(tensor)] for tensor in call.input_tensors]
+            if isinstance(layer, keras.Model):
+                inner = self._read(layer, sources)
+                results = [inner[id(tensor)] for tensor in layer.outputs]
+            else:
+                results = [self._add(layer, sources)]
+            found |= dict(zip(map(id, call.output_tensors), results, strict=True))
+        return found
 
     def weights(self) -> list[tf.Tensor]:
         """The present weights, with the moving statistics folded in. Fit for a `tf.function`."""
@@ -74,7 +91,7 @@ class Exporter:
             return _Found(first.stage, first.scale * layer.scale)
         if isinstance(layer, layers.Dense | layers.Conv2D):
             return self._add_linear(layer, shape, first)
-        if isinstance(layer, layers.ReLU | layers.BatchNormalization):
+        if isinstance(layer, layers.ReLU | layers.Softmax | layers.BatchNormalization):
             return self._fold_into_source(layer, first)
         keeps_scale = isinstance(layer, _ARRANGING) and len(sources) == 1
         indices = (first.stage,) if keeps_scale else tuple(map(self._scaled, sources))
@@ -125,8 +142,9 @@ class Exporter:
         stage = self._stages[found.stage]
         if stage.kind in ("input", "arrange") or stage.activation != "linear" or found.scale != 1:
             raise _unsupported(layer)
-        if isinstance(layer, layers.ReLU):
-            self._stages[found.stage] = dataclasses.replace(stage, activation="relu")
+        if isinstance(layer, layers.ReLU | layers.Softmax):
+            activation = "relu" if isinstance(layer, layers.ReLU) else "softmax"
+            self._stages[found.stage] = dataclasses.replace(stage, activation=activation)
         elif stage.kind in ("dense", "conv") and self._folded[found.stage].norm is None:
             self._folded[found.stage].norm = layer
         else:

@@ -1,11 +1,13 @@
 """The evaluator's arithmetic, on rows of float32 and [inputs, outputs] kernels."""
 
+import functools
 from typing import Any
 
 import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from common import compiled
 from common.nets.simd import LANES, add_product, elu, exp, floats_at, load, nonzero, store
 
 Pointer = Any  # To floats.
@@ -18,8 +20,7 @@ _RELU, _ELU, _TANH, _SOFTMAX = range(1, 5)  # As in `layout.ACTIVATIONS`.
 _FIELDS = ("kind", "activation", "source", "inputs", "out", "size", "channels", "groups", "table")
 INSTRUCTION = np.dtype([*((name, np.int32) for name in _FIELDS), ("constant", np.float32)])
 
-# With no reference counts, a slice is free. These allocate nothing.
-_kernel = numba.njit(cache=True, _nrt=False, fastmath={"contract", "reassoc"}, error_model="numpy")
+_kernel = functools.partial(compiled.kernel, fastmath={"contract", "reassoc"})
 
 
 @numba.njit(cache=True)

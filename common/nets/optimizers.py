@@ -30,7 +30,8 @@ class Adam:
         self._powers = tf.Variable([float(debias)] * 2)  # b1^t and b2^t, or zeros.
         self.variables = [self._powers, *self._means, *self._squares]
 
-    def apply(self, gradients: Sequence[tf.Tensor]) -> None:
+    def apply(self, gradients: Sequence[tf.Tensor], rate: tf.Tensor | None = None) -> None:
+        """A `rate` takes the place of the constant one."""
         powers = self._powers.assign(self._powers * [self._beta1, self._beta2])
         power1, power2 = tf.unstack(powers)
         epsilon = self._epsilon * tf.sqrt(1 - power2)  # The kernel adds it before debiasing.
@@ -42,7 +43,7 @@ class Adam:
                 v=square.handle,
                 beta1_power=power1,
                 beta2_power=power2,
-                lr=self._rate,
+                lr=self._rate if rate is None else rate,
                 beta1=self._beta1,
                 beta2=self._beta2,
                 epsilon=epsilon,

@@ -1,30 +1,85 @@
-"""The deterministic actor-critic update (Lillicrap et al. 2016)."""
+"""The deterministic actor-critic update (Lillicrap et al. 2016; Fujimoto et al. 2018)."""
+
+import dataclasses
+from typing import Protocol
 
 import tensorflow as tf
 
 from common.qlearning.networks import Trained
-from common.qlearning.targets import squared_loss, td_target
+from common.qlearning.targets import td_target
 from common.qlearning.transitions import Batch
 
 
-def actor_critic_step(
-    actor: Trained, critic: Trained, batch: Batch, gamma: float, tau: float
-) -> dict[str, tf.Tensor]:
-    """Fits the critic, climbs the fitted critic with the actor, and moves both targets.
+class Critique(Protocol):
+    """How to read the [B, outputs] that a critic gives for [s, a]."""
 
-    The actor maps s to [B, action size], and the critic maps [s, a] to [B, 1].
-    """
-    state = batch.observation
-    target = td_target(batch, target_value(actor, critic, batch.next_observation), gamma)
-    critic_loss = critic.minimise(
-        lambda: squared_loss(critic.model([state, batch.action])[:, 0] - target)
-    )
-    actor_loss = actor.minimise(lambda: -tf.reduce_mean(critic.model([state, actor.model(state)])))
-    critic.move_target(tau)
-    actor.move_target(tau)
-    return {"critic_loss": critic_loss, "actor_loss": actor_loss}
+    def q(self, outputs: tf.Tensor) -> tf.Tensor:
+        """[B, critics] action values."""
+
+    def value(self, outputs: tf.Tensor) -> tf.Tensor:
+        """[B] what a target bootstraps from."""
+
+    def loss(self, outputs: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        """[B]"""
 
 
-def target_value(actor: Trained, critic: Trained, state: tf.Tensor) -> tf.Tensor:
-    """[B] Q'(s, mu'(s)), from the target networks."""
-    return critic.target([state, actor.target(state)])[:, 0]
+@dataclasses.dataclass(frozen=True)
+class Ensemble:
+    """Each output is a critic, fitted by squared error. Targets take the `rank`-th smallest."""
+
+    rank: int = 0
+
+    def q(self, outputs: tf.Tensor) -> tf.Tensor:
+        return outputs
+
+    def value(self, outputs: tf.Tensor) -> tf.Tensor:
+        return tf.sort(outputs)[:, self.rank] if self.rank else tf.reduce_min(outputs, axis=1)
+
+    def loss(self, outputs: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(tf.square(outputs - target[:, None]), axis=1)
+
+
+@dataclasses.dataclass(frozen=True)
+class ActorCritic:
+    """The actor maps s to [B, action size], within [-1, 1]."""
+
+    actor: Trained
+    critic: Trained
+    gamma: float
+    critic_tau: float
+    actor_tau: float
+    critique: Critique = Ensemble()
+
+    def judge_target(self, state: tf.Tensor, noise: tf.Tensor | None = None) -> tf.Tensor:
+        """The target critic's outputs for the target actor's action."""
+        return self.critic.target([state, _perturb(self.actor.target(state), noise)])
+
+    def target(self, batch: Batch, noise: tf.Tensor | None = None) -> tf.Tensor:
+        return self.bootstrap(batch, self.judge_target(batch.next_observation, noise))
+
+    def bootstrap(self, batch: Batch, judged: tf.Tensor) -> tf.Tensor:
+        return td_target(batch, self.critique.value(judged), self.gamma)
+
+    def fit_critic(self, batch: Batch, target: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """One step. Returns each record's loss, and the outputs before the step."""
+        with self.critic.tape() as tape:
+            outputs = self.critic.model([batch.observation, batch.action], training=True)
+            losses = self.critique.loss(outputs, target)
+            loss = tf.reduce_mean(losses)
+        self.critic.descend(tape, loss)
+        self.critic.move_target(self.critic_tau)
+        return losses, outputs
+
+    def fit_actor(self, state: tf.Tensor, noise: tf.Tensor | None = None) -> tf.Tensor:
+        """One step up the critics' mean. Returns each record's loss."""
+        with self.actor.tape() as tape:
+            action = _perturb(self.actor.model(state, training=True), noise)
+            losses = -tf.reduce_mean(self.critique.q(self.critic.model([state, action])), axis=1)
+            loss = tf.reduce_mean(losses)
+        self.actor.descend(tape, loss)
+        self.actor.move_target(self.actor_tau)
+        return losses
+
+
+def _perturb(action: tf.Tensor, noise: tf.Tensor | None) -> tf.Tensor:
+    return action if noise is None else tf.clip_by_value(action + noise, -1.0, 1.0)

@@ -22,7 +22,9 @@ from common.run import checkpoint, console
 
 FORMAT_VERSION = 1
 CHECKPOINTS_KEPT = 2
+CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "model.weights.h5"
+BEST_WEIGHTS_FILE = "best.weights.h5"
 _LIBRARIES = ("tensorflow", "keras", "numpy", "gymnasium", "ale-py", "h5py")
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
 _TRAINING_OUTPUTS = ("metrics.jsonl", WEIGHTS_FILE, "checkpoints")
@@ -48,7 +50,7 @@ def claim(program: str, config: BaseConfig) -> Iterator[Path]:
     try:
         yield path
     finally:
-        if not (path / "config.json").exists():  # The run was refused, or stopped, before it began.
+        if not (path / CONFIG_FILE).exists():  # The run was refused, or stopped, before it began.
             with contextlib.suppress(OSError):
                 (path / ".lock").unlink()
                 for folder in made:
@@ -69,6 +71,18 @@ def disk_faults_reported(folder: Path) -> Iterator[None]:
         ) from error
 
 
+def read_record(folder: Path, remedy: str = "name a run folder") -> dict[str, Any]:
+    """A run's config.json."""
+    try:
+        record = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8-sig"))
+        _, version, _ = (record[key] for key in ("program", "format_version", "threads"))
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        raise UsageError(f"{folder / CONFIG_FILE} does not describe a run; {remedy}") from None
+    if version != FORMAT_VERSION:
+        raise UsageError(f"{folder} has format {version}; open it with a newer release")
+    return record
+
+
 def _new_name(program: str, config: BaseConfig) -> Path:
     parts = [program.removesuffix(".main"), getattr(config, "env", ""), f"s{config.seed}"]
     label = re.sub(r"[^\w-]+", "-", "_".join(filter(None, parts)), flags=re.ASCII)[:100]
@@ -87,7 +101,7 @@ class RunFolder:
         outputs: Sequence[str] = _TRAINING_OUTPUTS,
     ) -> None:
         self.path = path
-        self._config_file = path / "config.json"
+        self._config_file = path / CONFIG_FILE
         self._checkpoints = path / "checkpoints"
         self._record = {
             "program": program,
@@ -118,7 +132,7 @@ class RunFolder:
 
     def write_config(self) -> None:
         text = json.dumps(self._record, indent=2) + "\n"
-        self._replace(self._config_file, lambda aside: aside.write_text(text, encoding="utf-8"))
+        self.write(CONFIG_FILE, lambda aside: aside.write_text(text, encoding="utf-8"))
 
     def load(self) -> checkpoint.State | None:
         """The newest checkpoint that is whole, or None if the run has not begun."""
@@ -142,33 +156,33 @@ class RunFolder:
         return None
 
     def save(self, state: checkpoint.State) -> None:
-        self._checkpoints.mkdir(exist_ok=True)
         earlier = self._list_checkpoints()
         number = int(earlier[-1].stem) + 1 if earlier else 0
-        path = self._checkpoints / f"{number:06d}.h5"
-        self._replace(path, lambda aside: checkpoint.write(aside, state))
-        for old in [*earlier, path][:-CHECKPOINTS_KEPT]:
+        self.write(f"checkpoints/{number:06d}.h5", lambda aside: checkpoint.write(aside, state))
+        for old in earlier[: 1 - CHECKPOINTS_KEPT]:
             old.unlink()
 
-    def save_weights(self, write: Callable[[Path], object]) -> None:
-        self._replace(self.path / WEIGHTS_FILE, write)
+    def write(self, name: str, write: Callable[[Path], object]) -> None:
+        """Replaces the file `name` by what `write` puts at the path that it is given."""
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        aside = self.path / (".partial" + "".join(path.suffixes))  # Keras insists on the ending.
+        try:  # Aside and renamed, so that a kill leaves the old file or the new one.
+            write(aside)
+            with aside.open("r+b") as file:
+                os.fsync(file.fileno())
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)
 
     def _list_checkpoints(self) -> list[Path]:
         numbered = [path for path in self._checkpoints.glob("*.h5") if path.stem.isdecimal()]
         return sorted(numbered, key=lambda path: int(path.stem))
 
     def _check_earlier_run(self, config: BaseConfig) -> dict[str, Any]:
-        try:
-            earlier = json.loads(self._config_file.read_text(encoding="utf-8-sig"))
-            program, version, _ = (earlier[k] for k in ("program", "format_version", "threads"))
-        except (OSError, ValueError, KeyError, TypeError):
-            raise UsageError(
-                f"{self._config_file} does not describe a run; choose another --run_dir"
-            ) from None
-        if program != self._record["program"]:
+        earlier = read_record(self.path, remedy="choose another --run_dir")
+        if (program := earlier["program"]) != self._record["program"]:
             raise UsageError(f"{self.path} holds a run of {program}; choose another --run_dir")
-        if version != FORMAT_VERSION:
-            raise UsageError(f"{self.path} has format {version}; open it with a newer release")
         changes = [
             f"--{name}={json.dumps(was)} (now {json.dumps(self._record[name])})"
             for name, setting in settings_of(type(config)).items()
@@ -183,14 +197,3 @@ class RunFolder:
                 "repeat those settings to resume it, or choose another --run_dir"
             )
         return earlier
-
-    def _replace(self, path: Path, write: Callable[[Path], object]) -> None:
-        """Writes aside and renames, so that a kill leaves the old file or the new one."""
-        aside = self.path / (".partial" + "".join(path.suffixes))  # Keras insists on the ending.
-        try:
-            write(aside)
-            with aside.open("r+b") as file:
-                os.fsync(file.fileno())
-            aside.replace(path)
-        finally:
-            aside.unlink(missing_ok=True)

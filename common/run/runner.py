@@ -13,7 +13,7 @@ from typing import Protocol
 from common.errors import Interrupted, RunError
 from common.run import console
 from common.run.checkpoint import State
-from common.run.folder import RunFolder, disk_faults_reported
+from common.run.folder import WEIGHTS_FILE, RunFolder, disk_faults_reported
 from common.run.metrics import MetricsLog, Row, require_finite
 
 SAVE_EVERY_SECONDS = 300.0
@@ -42,15 +42,16 @@ class Agent(Protocol):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """In the unit of `Agent.steps`."""
+    """Periods are in the unit of `Agent.steps`."""
 
     unit: str
     length: int
-    eval_every: int | None
+    eval_every: int | None = None
     save_every: int | None = None
     eval_offset: int = 0  # Evaluations fall on the steps offset + k * eval_every.
     eval_at_start: bool = False
     eval_at_end: bool = False
+    counted: str = "steps"  # The agent's attribute that `unit` and `length` are of.
 
 
 def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool) -> None:
@@ -61,7 +62,7 @@ def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool
             run.loop(schedule, signals)
     if not agent.finished:
         raise Interrupted(
-            f"Stopped and saved at {agent.steps:,} {schedule.unit}. "
+            f"Stopped and saved at {getattr(agent, schedule.counted):,} {schedule.unit}. "
             f"To resume, run the same command with --run_dir={shlex.quote(str(folder.path))}",
             signals[0],
         )
@@ -81,7 +82,9 @@ class _Run:
 
     def loop(self, schedule: Schedule, signals: list[int]) -> None:
         agent = self._agent
-        self._progress = console.Progress(agent.steps, schedule.length, schedule.unit)
+        self._counted = schedule.counted
+        done = getattr(agent, self._counted)
+        self._progress = console.Progress(done, schedule.length, schedule.unit)
         try:
             while not agent.finished and not signals:
                 self._advance(schedule)
@@ -113,13 +116,13 @@ class _Run:
         if row:
             require_finite(row)
             self.log.write({"step": self._agent.steps, "seconds": self._seconds(), **row})
-        self._progress.update(self._agent.steps, row)
+        self._progress.update(getattr(self._agent, self._counted), row)
 
     def _save(self, checkpoint: bool = True) -> None:
         if checkpoint:
             state = {"agent": self._agent.get_state(), "metrics_bytes": self.log.sync()}
             self._folder.save({**state, "seconds": self._seconds()})
-        self._folder.save_weights(self._agent.save_weights)
+        self._folder.write(WEIGHTS_FILE, self._agent.save_weights)
         self._saved_at, self._saved_step = time.monotonic(), self._agent.steps
         self._has_unsaved_work = False
 

@@ -143,7 +143,8 @@ def test_dar_explores_every_action_at_every_length(settings, lengths):
     learner = make_agent(agent="dar", skip_net_max_skips=3, epsilon_start=1, **settings).learner
     rng = np.random.default_rng(0)
     holds = {
-        (h.label[0], h.action, h.length) for h in (learner.decide((), rng, 0) for _ in range(300))
+        (h.label[0], h.action, h.length)
+        for h in (learner.decider.decide((), rng, 0) for _ in range(300))
     }
     assert len(holds) == 3 * len(lengths)
     assert {hold[1:] for hold in holds} == {(a, n) for a in range(3) for n in lengths}
@@ -158,9 +159,9 @@ def test_reward_one_for_ever_is_worth_its_geometric_series_despite_a_time_limit(
     for _ in range(1500):
         trainee.advance()
     state = (np.ones(1, np.float32),)
-    assert trainee.learner.predict("q", state) == pytest.approx(5, abs=0.1)
+    assert trainee.learner.decider.acting.predict("q", state) == pytest.approx(5, abs=0.1)
     if agent.startswith("t"):
-        assert trainee.learner.predict("skip", state, 1) == pytest.approx(5, abs=0.1)
+        assert trainee.learner.decider.acting.predict("skip", state, 1) == pytest.approx(5, abs=0.1)
 
 
 def test_the_atari_schedule():

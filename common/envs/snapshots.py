@@ -1,0 +1,35 @@
+"""Quick ways to save and restore a game's state, for the games that have one."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+# The attributes that a step of Gymnasium's own games replaces. A subclass might add more.
+_STATE = {
+    "gymnasium.envs.classic_control.acrobot.AcrobotEnv": ("state",),
+    "gymnasium.envs.classic_control.cartpole.CartPoleEnv": ("state", "steps_beyond_terminated"),
+    "gymnasium.envs.classic_control.mountain_car.MountainCarEnv": ("state",),
+    "gymnasium.envs.toy_text.cliffwalking.CliffWalkingEnv": ("s",),
+    "gymnasium.envs.toy_text.frozen_lake.FrozenLakeEnv": ("s",),
+}
+
+
+class Snapshots(NamedTuple):
+    save: Callable[[], Any]
+    restore: Callable[[Any], None]
+
+
+def find_snapshots(env: Any) -> Snapshots | None:
+    """The game's own `snapshot` and `restore`, through wrappers that say they are `stateless`."""
+    if all(callable(getattr(env, name, None)) for name in ("snapshot", "restore")):
+        return Snapshots(env.snapshot, env.restore)
+    if isinstance(env, gym.Wrapper):
+        return find_snapshots(env.env) if getattr(env, "stateless", False) else None
+    if (names := _STATE.get(f"{type(env).__module__}.{type(env).__name__}")) is None:
+        return None
+    read, attributes = operator.attrgetter(*names, names[0]), vars(env)  # Always a tuple.
+    return Snapshots(
+        lambda: read(env), lambda state: attributes.update(zip(names, state, strict=False))
+    )

@@ -1,0 +1,131 @@
+"""The settings of the two DoubleGum programs."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from common.config import RunConfig, option
+from common.errors import UsageError
+
+STREAM_UNITS = 256  # Of the two duelling streams, whatever the trunk is.
+_WIDTHS: dict[str, Any] = {"at_least": 1, "at_most": 8192}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SharedConfig(RunConfig):
+    PRESET_FLAG: ClassVar[str] = "policy"
+
+    seed: int = option(0, "Seed of every random stream; -1 draws one below 10,000.", at_least=-1)
+    max_timesteps: int = option(100_000, "Length of the run.", at_least=1, may_change=True)
+    start_timesteps: int = option(2000, "Steps before learning starts.", at_least=0)
+    random_sampling: bool = option(True, "Act uniformly at random until then.")
+    discount: float = option(0.99, "Discount of one step.", at_least=0, at_most=1)
+    tau: float = option(0.005, "Rate of the target Q-network or critic.", above=0, at_most=1)
+    batch_size: int = option(256, "Records in one update.", at_least=1)
+    replay_size: int = option(1_000_000, "Records in the replay.", at_least=1)
+    nstep: int = option(1, "Steps that a record spans.", at_least=1, at_most=10_000)
+    replay_ratio: int = option(1, "Updates after each step.", at_least=1)
+
+    evaluate: bool = option(True, "Evaluate at the start, and every --eval_freq steps.")
+    eval_freq: int = option(1000, "Steps between evaluations, and between TD dumps.", at_least=1)
+    eval_episodes: int = option(10, "Episodes of one evaluation.", at_least=1)
+    log_freq: int = option(10_000, "Steps over which updates' statistics are averaged.", at_least=1)
+    log_td: bool = option(False, "Dump 10,000 targets and predictions to td/.", may_change=True)
+    video: bool = option(False, "Film evaluations into videos/.", may_change=True)
+    video_freq: int = option(
+        500_000, "Film the first one, and those at multiples of this.", at_least=1, may_change=True
+    )
+    get_stats: bool = option(False, "Only print the game's observation and action sizes.")
+    get_random: bool = option(False, "Only print the mean return of uniformly random play.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_at_most("batch_size", "replay_size")
+        if self.video and not self.evaluate:
+            raise UsageError("--video films evaluations; it needs --evaluate")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(SharedConfig):
+    """Of `doublegum.main`."""
+
+    policy: Literal["DoubleGum", "DQN", "DDQN", "DuellingDQN", "DuellingDDQN"] = option(
+        "DoubleGum", "The agent."
+    )
+    network: tuple[int, ...] = option((256, 256), "Widths of the trunk.", **_WIDTHS)
+    network_lr: float = option(3e-4, "Adam's rate.", above=0)
+    network_groups: int = option(0, "Groups of the normalisation; 0 is none.", at_least=0)
+    network_sn: bool = option(False, "Normalise every kernel spectrally.")
+
+    def __post_init__(self) -> None:
+        spelt = str(self.policy).lower().replace("dueling", "duelling")
+        if spelt.startswith("duelling"):
+            object.__setattr__(self, "policy", spelt)
+        super().__post_init__()
+        streams = (STREAM_UNITS,) if self.is_duelling else ()
+        _check_groups("network", self.network + streams, self.network_groups)
+
+    @property
+    def is_duelling(self) -> bool:
+        return self.policy not in ("DQN", "DDQN")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ContinuousConfig(SharedConfig):
+    """Of `doublegum.continuous`."""
+
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "FinerTD3": {"ensemble": 5, "pessimism": 1}
+    }
+
+    policy: Literal["DoubleGum", "DDPG", "TD3", "FinerTD3"] = option(
+        "DoubleGum", "The agent. FinerTD3 is TD3 with --ensemble=5 --pessimism=1."
+    )
+    env: str = option("Pendulum-v1", "Gymnasium id, or module:Id, of a game with Box actions.")
+    max_timesteps: int = option(1_000_000, "Length of the run.", at_least=1, may_change=True)
+    start_timesteps: int = option(10_000, "Steps before learning starts.", at_least=0)
+    eval_freq: int = option(10_000, "Steps between evaluations, and between TD dumps.", at_least=1)
+
+    c: float = option(-0.1, "DoubleGum's pessimism factor: targets gain c times the spread.")
+    ensemble: int = option(2, "TD3's number of critics.", at_least=1, at_most=100)
+    pessimism: int = option(0, "TD3 bootstraps from this rank; 0 is the smallest.", at_least=0)
+    explore: bool = option(True, "Add noise to the actions played in training.")
+    expl_noise: float = option(0.2, "Deviation of all action noise, in [-1, 1] units.", at_least=0)
+    critic_noise: float = option(1.0, "Factor on the noise in targets.", at_least=0)
+    actor_noise: float = option(1.0, "Factor on the noise in the actor's step.", at_least=0)
+    actor_tau: float = option(1.0, "Rate of the target actor.", above=0, at_most=1)
+
+    actor: tuple[int, ...] = option((256, 256), "Widths of the actor.", **_WIDTHS)
+    actor_lr: float = option(3e-4, "Adam's rate for the actor.", above=0)
+    actor_groups: int = option(16, "Groups of the actor's normalisation; 0 is none.", at_least=0)
+    actor_sn: bool = option(False, "Normalise the actor's kernels spectrally.")
+    critic: tuple[int, ...] = option((256, 256), "Widths of a critic.", **_WIDTHS)
+    critic_lr: float = option(3e-4, "Adam's rate for the critics.", above=0)
+    critic_groups: int = option(16, "Groups of a critic's normalisation; 0 is none.", at_least=0)
+    critic_sn: bool = option(False, "Normalise the critics' kernels spectrally.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_groups("actor", self.actor, self.actor_groups)
+        _check_groups("critic", self.critic, self.critic_groups)
+        if self.policy != "DoubleGum":
+            self.refuse_unused("c", "--policy=DoubleGum")
+        if not self.policy.endswith("TD3"):
+            self.refuse_unused("ensemble pessimism", "--policy=TD3")
+        if self.pessimism >= self.ensemble:
+            raise UsageError(
+                f"--pessimism counts from 0, so it must be below --ensemble={self.ensemble}"
+            )
+
+    @property
+    def critics(self) -> int:
+        return self.ensemble if self.policy.endswith("TD3") else 1
+
+
+def _check_groups(name: str, widths: tuple[int, ...], groups: int) -> None:
+    for width in widths:
+        if groups and (width % groups or width == groups):
+            raise UsageError(
+                f"--{name}_groups={groups} cannot split a layer of {width} units into equal "
+                f"groups of two or more; change it or --{name}"
+            )

@@ -1,0 +1,27 @@
+"""The game of a run, and what `--get_stats` and `--get_random` say of it."""
+
+import math
+
+from common.envs.game import Game, make_game
+from common.film import RENDERED
+from common.play import Player
+from common.randomness import stream
+from doublegum.config import Config, ContinuousConfig
+from doublegum.policies import RandomPolicy
+
+
+def make(config: Config | ContinuousConfig, rendered: bool = False) -> Game:
+    kwargs = config.env_kwargs | (RENDERED if rendered else {})
+    return make_game(config.env, kwargs, continuous=isinstance(config, ContinuousConfig))
+
+
+def statistics(config: Config | ContinuousConfig, game: Game) -> str:
+    actions = game.action_size if isinstance(config, ContinuousConfig) else game.num_actions
+    return f"'{config.env}': '(obs {math.prod(game.spec.shape)}, act {actions})'"
+
+
+def random_score(config: Config | ContinuousConfig, game: Game) -> str:
+    continuous = isinstance(config, ContinuousConfig)
+    player, rng = Player(game, RandomPolicy(game, continuous)), stream(config.seed, "evaluation")
+    episodes = 1000 if continuous else 10_000
+    return f"{config.env}: {sum(player.play(rng).score for _ in range(episodes)) / episodes:g}"

@@ -1,0 +1,83 @@
+"""A method with its replay, compiled."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from common.envs.game import Game
+from common.nets.acting import ActingNetworks
+from common.qlearning.trainer import Trainer
+from common.qlearning.transitions import unpack
+from common.randomness import stream
+from common.run.metrics import Row
+from doublegum.actor_critic import NoisyActorCritic
+from doublegum.config import Config, ContinuousConfig
+from doublegum.memory import Memory
+from doublegum.method import Method, Tensors
+from doublegum.networks import build_networks
+from doublegum.q_learning import QLearning
+
+DUMP_SIZE = 10_000
+
+
+class Learner:
+    def __init__(self, config: Config | ContinuousConfig, game: Game) -> None:
+        self._config, self._rng = config, stream(config.seed, "replay")
+        networks = build_networks(config, game)
+        self.model = networks.whole
+        self.acting = ActingNetworks({"policy": networks.acting}, game.spec.history)
+        self.method: Method
+        if isinstance(config, Config):
+            self.method, size = QLearning(config, networks), 1
+        else:
+            self.method, size = NoisyActorCritic(config, networks), game.action_size
+        self.memory = Memory(game.spec, config.replay_size, config.nstep, config.discount, size)
+        example = [
+            *self.memory.transitions.example(config.batch_size, game.spec),
+            *self.method.draw_noise(config.batch_size, stream(0, "example")),
+        ]
+        self._trainer = Trainer(self.method.trained, self.acting, self._step, example)
+        one_state = tf.TensorSpec((1, *game.spec.shape))
+        self._expect = tf.function(self.method.expect, autograph=False).get_concrete_function(
+            one_state
+        )
+
+    def update(self) -> Row:
+        return self._trainer.update(*self._draw(self._config.batch_size, self._rng))
+
+    def expect(self, frames: tuple[np.ndarray, ...]) -> Row:
+        state = np.concatenate(frames, axis=-1, dtype=np.float32)[None]
+        online, target = map(float, self._expect(tf.constant(state)))
+        return {"estimation/online_expected": online, "estimation/target_expected": target}
+
+    def dump(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """Targets beside predictions, by the code that training uses."""
+        parts = []
+        for _ in range(10):
+            observations, values, *noise = self._draw(DUMP_SIZE // 10, rng)
+            batch = unpack(tf.cast(observations, tf.float32), tf.constant(values))
+            parts.append(self.method.compare(batch, *noise) | {"terminated": batch.terminated})
+        return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+    def _draw(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
+        return [*self.memory.transitions.sample(size, rng), *self.method.draw_noise(size, rng)]
+
+    def _step(self, observations: tf.Tensor, values: tf.Tensor, *noise: tf.Tensor) -> Tensors:
+        return self.method.step(unpack(tf.cast(observations, tf.float32), values), *noise)
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "variables": self._trainer.get_state(),
+            # Exported anew, they could differ in the last digit from those of the fused update.
+            "acting": self.acting.weights,
+            "memory": self.memory.get_state(),
+            "stream": self._rng.bit_generator.state,
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._trainer.set_state(state["variables"])
+        self.acting.load(state["acting"])
+        self.memory.set_state(state["memory"])
+        self._rng.bit_generator.state = state["stream"]

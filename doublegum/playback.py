@@ -1,0 +1,25 @@
+"""Brings the agents of both programs back from their weights."""
+
+from pathlib import Path
+
+from common.envs.game import Game
+from common.nets.backend import start_tensorflow
+from common.play import Playback, Player
+from doublegum import environment
+from doublegum.config import Config, ContinuousConfig
+from doublegum.policies import NetworkPolicy
+
+
+def _load(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool) -> Player:
+    start_tensorflow(threads=None)
+    from common.nets.acting import ActingNetworks
+    from doublegum.networks import build_networks
+
+    networks = build_networks(config, game)
+    networks.whole.load_weights(weights)
+    acting = ActingNetworks({"policy": networks.acting}, game.spec.history)
+    return Player(game, NetworkPolicy(acting.predict, isinstance(config, ContinuousConfig)))
+
+
+DISCRETE = Playback(Config, environment.make, _load)
+CONTINUOUS = Playback(ContinuousConfig, environment.make, _load)

@@ -1,0 +1,28 @@
+"""Brings the agent back from its weights, to play with or without its look-ahead."""
+
+import dataclasses
+from pathlib import Path
+
+from common.envs.game import Game
+from common.nets.backend import start_tensorflow
+from common.play import Playback, Player
+from hiw.config import Config
+from hiw.environment import make_game
+from hiw.evaluation import NetworkPolicy, PlanningPolicy
+
+
+def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
+    start_tensorflow(threads=None)
+    from common.nets.export import Exporter
+    from hiw.network import build_network
+
+    model = build_network(config, game.spec, game.num_actions)
+    model.load_weights(weights)
+    exporter = Exporter(model)
+    if search:
+        config = dataclasses.replace(config, render=False)
+        return Player(game, PlanningPolicy(config, exporter.layout, exporter.arrays()))
+    return Player(game, NetworkPolicy(config, game, exporter.layout, exporter.arrays()))
+
+
+PLAYBACK = Playback(Config, make_game, _load, searches=lambda config: (True, False))

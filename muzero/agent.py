@@ -1,0 +1,128 @@
+"""MuZero's loop: play when the ratio of updates to steps asks for it, and otherwise learn."""
+
+from pathlib import Path
+
+import numpy as np
+
+from common.play import Player
+from common.randomness import stream
+from common.run.best import BestWeights
+from common.run.checkpoint import State
+from common.run.folder import RunFolder
+from common.run.metrics import Row, Window
+from muzero import environment
+from muzero.config import Config
+from muzero.evaluation import GreedyPolicy
+from muzero.learner import Learner
+from muzero.model import LearntModel
+from muzero.search.search import Search
+from muzero.self_play import SelfPlay
+from muzero.self_play_pool import SelfPlayPool
+
+LOG_EVERY = 10
+
+
+class Agent:
+    """A `common.run.runner.Agent` whose steps are the learner's."""
+
+    def __init__(self, config: Config, folder: RunFolder) -> None:
+        self._config, self._eval_game = config, environment.make(config)
+        self.learner = learner = Learner(config, self._eval_game.spec, self._eval_game.num_actions)
+        self._actor_weights = learner.exporter.weights()
+        self_play = SelfPlay if config.workers == 1 else SelfPlayPool
+        self._self_play = self_play(config, learner.exporter.layouts, self._actor_weights)
+        self._best = BestWeights(learner.model, folder)
+        self._window = Window()
+        self._episodes: list[Row] = []  # Ended, and not yet logged.
+        self._length = config.num_training_steps  # For the temperature; a continued run keeps it.
+        self._temperature, self._has_played = 1.0, False
+        self.steps = self._env_steps = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.steps >= self._config.num_training_steps
+
+    def advance(self) -> Row:
+        if not self._episodes:
+            if not self._needs_data():
+                return self._learn()
+            self._play()
+        return self._episodes.pop(0) if self._episodes else {}
+
+    def _needs_data(self) -> bool:
+        config, learner = self._config, self.learner
+        if len(learner.replay) < config.min_buffer_length and not learner.replay.has_been_full:
+            return True
+        if config.replay_ratio:
+            return learner.updates >= config.replay_ratio * self._env_steps
+        return not self._has_played
+
+    def _play(self) -> None:
+        self._has_played = True
+        for trajectory, episode in self._self_play.collect(self._actor_weights, self._temperature):
+            self.learner.replay.add(trajectory)
+            self._env_steps += len(trajectory.actions) - 1
+            policies = trajectory.policies[:-1]
+            entropy = -(policies * np.log(np.maximum(policies, 1e-30))).sum(axis=1).mean()
+            self._window.add(
+                {"returns": float(trajectory.rewards.sum()), "policy_entropy": float(entropy)}
+            )
+            if episode:
+                self._episodes.append(episode | {"env_steps": self._env_steps})
+
+    def _learn(self) -> Row:
+        config, learner = self._config, self.learner
+        self.steps, self._has_played = self.steps + 1, False
+        if self.steps % config.update_actor_params_every == 0:
+            self._actor_weights = learner.exporter.weights()
+        if self.steps % config.update_temperature_every == 0:
+            self._temperature = config.temperature(self.steps, self._length)
+        if self.steps % config.train_agent_every == 0:
+            self._window.add(learner.update(self.steps))
+        if self.steps % LOG_EVERY:
+            return {}
+        return self._window.take() | {
+            "ts": self.steps,
+            "env_steps": self._env_steps,
+            "updates_per_step": learner.updates / self._env_steps,
+            "temperature": self._temperature,
+            "buffer_size": len(learner.replay),
+        }
+
+    def player(self) -> Player:
+        model = LearntModel(self.learner.exporter.layouts, self.learner.exporter.weights())
+        return Player(self._eval_game, GreedyPolicy(model, Search.of(self._config)))
+
+    def evaluate(self) -> Row:
+        if not self._config.num_evals:
+            return {}
+        rng = stream(self._config.seed, "evaluation", self.steps)
+        row = self.player().evaluate(self._config.num_evals, rng)
+        self._best.offer(row["eval_return"])
+        return row | {"env_steps": self._env_steps}
+
+    def save_weights(self, path: Path) -> None:
+        self.learner.model.save_weights(path)
+
+    def close(self) -> None:
+        self._self_play.close()
+
+    def get_state(self) -> State:
+        return {
+            "counters": (self.steps, self._env_steps, self._length, self._has_played),
+            "sent": (self._actor_weights, self._temperature),
+            "learner": self.learner.get_state(),
+            "self_play": self._self_play.get_state(),
+            "best": self._best.get_state(),
+            "window": self._window.get_state(),
+            "episodes": self._episodes,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.steps, self._env_steps, self._length, self._has_played = state["counters"]
+        self._actor_weights, self._temperature = state["sent"]
+        self.learner.set_state(state["learner"])
+        self._self_play.set_state(state["self_play"])
+        self._best.set_state(state["best"])
+        self._window.set_state(state["window"])
+        self._episodes = state["episodes"]

@@ -1,0 +1,188 @@
+"""The settings of MuZero."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from common.config import RunConfig, option
+from common.errors import UsageError
+
+_SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
+
+_ATARI_SMALL = {
+    "preset": "atari_small",
+    "env": "BreakoutNoFrameskip-v4",
+    "gamma": 0.997,
+    "num_stack": 4,
+    "obs_shape": (48, 48, 1),
+    "clip_rewards": True,
+    "search": "gumbel",
+    "num_simulations": 16,
+    "model_rollout_length": 5,
+    "env_rollout_length": 5,
+    "update_actor_params_every": 100,
+    "update_temperature_every": 100,
+    "batch_size": 64,
+    "buffer_capacity": 100_000,
+    "min_buffer_length": 2000,
+    "learning_rate": 0.001,
+    "lr_decay_rate": 1.0,
+    "lr_decay_steps": 350_000,
+    "grad_clip": 10.0,
+    "value_loss_weight": 0.25,
+    "consistency_weight": 2.0,
+    "priority_alpha": 0.0,
+    "replay_ratio": 0.25,
+    "target_update_every": 100,
+    "num_actors": 8,
+    "num_training_steps": 25_000,
+    "eval_every": 5000,
+    "num_evals": 3,
+    "max_steps": 5000,
+}
+_ATARI = _ATARI_SMALL | {  # The authors' values.
+    "preset": "atari",
+    "gamma": 0.99,
+    "obs_shape": (96, 96, 1),
+    "clip_rewards": False,
+    "search": "puct",
+    "num_simulations": 50,
+    "env_rollout_length": 10,
+    "update_actor_params_every": 1000,
+    "update_temperature_every": 1000,
+    "batch_size": 32,
+    "buffer_capacity": 1_000_000,
+    "min_buffer_length": 50_000,
+    "num_cat": 601,
+    "cat_min": -300.0,
+    "cat_max": 300.0,
+    "learning_rate": 0.00025,
+    "adam_eps": 0.0003125,
+    "grad_clip": 0.0,
+    "value_loss_weight": 1.0,
+    "consistency_weight": 0.0,
+    "priority_alpha": 1.0,
+    "replay_ratio": 0.0,
+    "bootstrap": "search",
+    "num_actors": 512,
+    "num_training_steps": 1_000_000,
+    "eval_every": 1_000_000,
+    "num_evals": 10,
+    "max_steps": 27_000,
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(RunConfig):
+    """The fields' own defaults are the preset `small`."""
+
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "atari_small": _ATARI_SMALL,
+        "atari": _ATARI,
+    }
+
+    preset: Literal["small", "atari_small", "atari"] = option(
+        "small", "The networks, and the other flags' defaults. Images get atari_small by default."
+    )
+    seed: int = option(1234, "Seed of every random stream.", at_least=0)
+    num_training_steps: int = option(
+        10_000, "Length of the run, in learner steps.", at_least=1, may_change=True
+    )
+    workers: int = option(1, "Self-play processes; 1 plays in the learner's.", at_least=1)
+    ray_address: str | None = option(
+        None, "HOST:PORT of a running Ray cluster for the workers.", may_change=True
+    )
+    num_actors: int = option(1, "Games played side by side; at least one a worker.", at_least=1)
+
+    num_stack: int = option(1, "H, the frames in one input.", at_least=1, at_most=128)
+    obs_shape: tuple[int, ...] = option((48, 48, 1), "Of an Atari frame: side,side,1.", at_least=1)
+    frame_skip: int = option(4, "Atari frames in one step.", at_least=1)
+    clip_rewards: bool = option(False, "Learn from the sign of each reward.")
+    gamma: float = option(0.997, "Discount of one step.", **_SHARE)
+
+    search: Literal["puct", "gumbel"] = option("puct", "How the search selects.")
+    num_simulations: int = option(50, "S, for each move.", at_least=1, at_most=100_000)
+    q_norm: Literal["tree", "siblings", "none"] = option("tree", "How pUCT scales Q to [0, 1].")
+    known_bounds: tuple[float, ...] | None = option(None, "low,high: where q_norm=tree starts.")
+    dirichlet_alpha: float = option(0.25, "Of pUCT's root noise.", above=0)
+    dirichlet_fraction: float = option(0.25, "Share of that noise in the root's prior.", **_SHARE)
+    max_considered: int = option(16, "Root actions that Gumbel search considers.", at_least=1)
+    gumbel_scale: float = option(1.0, "Scale of its root noise.", at_least=0)
+
+    state_units: int = option(8, "Size of the state of `small`.", at_least=2, at_most=8192)
+    hidden_units: int = option(16, "Hidden width of `small`.", at_least=1, at_most=8192)
+    num_cat: int = option(41, "Atoms of the value and reward supports.", at_least=2)
+    cat_min: float = option(-20.0, "Their least atom, after the transform.")
+    cat_max: float = option(20.0, "Their greatest atom, after the transform.")
+
+    model_rollout_length: int = option(10, "K, the unrolled steps.", at_least=1, at_most=100)
+    env_rollout_length: int = option(50, "n, the rewards in a value target.", at_least=1)
+    bootstrap: Literal["target_net", "search"] = option(
+        "target_net", "What follows those rewards: a frozen network's value, or the search's."
+    )
+    target_update_every: int = option(10, "Updates between copies to that network.", at_least=1)
+    reanalyse_ratio: float = option(0.0, "Share of a batch that is searched anew.", **_SHARE)
+    value_loss_weight: float = option(1.0, "Weight of the value loss.", at_least=0)
+    consistency_weight: float = option(0.0, "Weight of the consistency loss.", at_least=0)
+    weight_decay: float = option(1e-4, "The loss gains half this times all squares.", at_least=0)
+
+    batch_size: int = option(128, "Start positions in one update.", at_least=1)
+    buffer_capacity: int = option(250_000, "Entries in the replay.", at_least=2)
+    min_buffer_length: int = option(1, "Entries before learning starts.", at_least=1)
+    priority_alpha: float = option(0.5, "Exponent of the priorities; 0 is uniform.", **_SHARE)
+    priority_beta: float = option(1.0, "Exponent of the importance weights.", **_SHARE)
+    replay_ratio: float = option(
+        1.5, "Updates for each step played. 0 plays until an episode ends for each.", at_least=0
+    )
+    train_agent_every: int = option(1, "Learner steps for each update.", at_least=1)
+    update_actor_params_every: int = option(10, "Learner steps between new weights.", at_least=1)
+    update_temperature_every: int = option(10, "Learner steps between temperatures.", at_least=1)
+
+    learning_rate: float = option(0.02, "Adam's first rate.", above=0)
+    lr_decay_rate: float = option(0.8, "Its factor for each --lr_decay_steps.", above=0, at_most=1)
+    lr_decay_steps: int = option(1000, "See lr_decay_rate.", at_least=1)
+    adam_eps: float = option(1e-8, "Adam's epsilon.", above=0)
+    grad_clip: float = option(0.0, "Bound on the gradient's norm; 0 is none.", at_least=0)
+
+    eval_every: int = option(1000, "Learner steps between evaluations.", at_least=1)
+    num_evals: int = option(5, "Episodes of one evaluation; 0 turns it off.", at_least=0)
+    max_steps: int = option(
+        500, "Cap on an evaluation's episode, and on any of a game without a limit.", at_least=1
+    )
+
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        if "preset" in given or "env" not in given:
+            return super().defaults_for(given)
+        from common.envs.game import make_game  # Late, so that --help is answered at once.
+
+        named = RunConfig(env=given["env"], env_kwargs=given.get("env_kwargs", {}))
+        return _ATARI_SMALL if make_game(named.env, named.env_kwargs).spec.is_image else {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_at_most("batch_size", "buffer_capacity")
+        self.require_at_most("min_buffer_length", "buffer_capacity")
+        if self.cat_min >= self.cat_max:
+            raise UsageError(f"--cat_min must be below --cat_max={self.cat_max}")
+        side = self.obs_shape[0]
+        if self.obs_shape != (side, side, 1) or side < 16:
+            raise UsageError("--obs_shape must be side,side,1, with a side of at least 16")
+        if (bounds := self.known_bounds) and (len(bounds) != 2 or bounds[0] >= bounds[1]):
+            raise UsageError("--known_bounds must be low,high, with low below high")
+        if self.search == "puct":
+            self.refuse_unused("max_considered gumbel_scale", "--search=gumbel")
+        else:
+            self.refuse_unused("q_norm dirichlet_alpha dirichlet_fraction", "--search=puct")
+        if (self.search, self.q_norm) != ("puct", "tree"):
+            self.refuse_unused("known_bounds", "--search=puct and --q_norm=tree")
+        if self.preset != "small":
+            self.refuse_unused("state_units hidden_units", "--preset=small")
+        if self.ray_address and self.workers == 1:
+            raise UsageError("--ray_address places workers; it needs --workers=2 or more")
+
+    def temperature(self, step: int, length: int) -> float:
+        return 1.0 if step < length / 2 else 0.5 if step < 3 * length / 4 else 0.25
+
+    def rate(self, step: int) -> float:
+        return self.learning_rate * self.lr_decay_rate ** (step / self.lr_decay_steps)

@@ -1,0 +1,42 @@
+"""Joins the networks into the two functions that the search calls, for `muzero.model`."""
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from common.nets.export import Exporter
+from common.nets.layout import Weights
+from common.support import Support
+from muzero.networks import Networks
+
+
+class ModelExporter:
+    def __init__(self, networks: Networks, support: Support) -> None:
+        def expected(logits: keras.KerasTensor) -> keras.KerasTensor:
+            atoms = keras.initializers.Constant(support.points[:, None])
+            mean = keras.layers.Dense(1, use_bias=False, kernel_initializer=atoms)
+            return mean(keras.layers.Softmax()(logits))
+
+        def predict(state: keras.KerasTensor) -> dict[str, keras.KerasTensor]:
+            value = expected(networks.value(state))
+            return {"state": state, "policy": networks.policy(state), "value": value}
+
+        seen, moved = (
+            [keras.Input(x.shape[1:]) for x in network.inputs]
+            for network in (networks.representation, networks.dynamics)
+        )
+        advanced, state = networks.dynamics(moved)
+        self._exporters = [
+            Exporter(keras.Model(seen, predict(networks.representation(seen)))),
+            Exporter(
+                keras.Model(moved, predict(state) | {"reward": expected(networks.reward(advanced))})
+            ),
+        ]
+        self.layouts = tuple(exporter.layout for exporter in self._exporters)
+        self._read = tf.function(
+            lambda: [weight for exporter in self._exporters for weight in exporter.weights()],
+            autograph=False,
+        ).get_concrete_function()
+
+    def weights(self) -> Weights:
+        return [np.asarray(weight) for weight in self._read()]

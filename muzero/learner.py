@@ -1,0 +1,120 @@
+"""The replay, the networks, and one update: sample, reanalyse, descend, reprioritise."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from common.envs.observations import ObservationSpec
+from common.nets.optimizers import Adam
+from common.nets.update import CompiledUpdate, assign_variables, read_variables
+from common.randomness import stream
+from common.run.metrics import Row
+from common.support import Support
+from muzero.config import Config
+from muzero.export import ModelExporter
+from muzero.losses import Batch, losses
+from muzero.model import Inputs, LearntModel
+from muzero.networks import build_networks
+from muzero.replay import Replay, Sample
+from muzero.search.search import Search
+from muzero.transform import squash, unsquash
+
+
+class Learner:
+    def __init__(self, config: Config, spec: ObservationSpec, num_actions: int) -> None:
+        self._config, self._rng = config, stream(config.seed, "replay")
+        self._support = Support(config.cat_min, config.cat_max, config.num_cat)
+        self._one_hot = np.eye(num_actions, dtype=np.float32)
+        self.replay = Replay(config, spec, num_actions)
+        self.networks = build_networks(config, spec, num_actions)
+        self.model = self.networks.whole()
+        self.exporter = ModelExporter(self.networks, self._support)
+        self._target, self._latest = (
+            LearntModel(self.exporter.layouts, self.exporter.weights()) for _ in range(2)
+        )
+        self._trainable = [weight.value for weight in self.model.trainable_weights]
+        self._optimizer = Adam(self._trainable, config.learning_rate, epsilon=config.adam_eps)
+        self._variables = [
+            weight.value for weight in self.model.weights
+        ] + self._optimizer.variables
+        self._update: CompiledUpdate | None = None
+        self.updates = 0
+
+    def update(self, step: int) -> Row:
+        config = self._config
+        judge = self._judge if config.bootstrap == "target_net" else None
+        sample = self.replay.sample(config.batch_size, self._rng, judge)
+        self._reanalyse(sample)
+        arrays = [np.float32(config.rate(step)), *self.make_batch(sample)]
+        if self._update is None:
+            jit = config.preset == "small"
+            self._update = CompiledUpdate(self._gradient_step, arrays, self._variables, jit)
+        statistics, (predicted,) = self._update(*arrays)
+        self.replay.prioritise(sample.entries[:, 0], unsquash(predicted) - sample.values[:, 0])
+        self.updates += 1
+        if judge and self.updates % config.target_update_every == 0:
+            self._target.load(self.exporter.weights())
+        squashed = squash(np.append(sample.values, sample.rewards[:, 1:]))
+        return statistics | {
+            "value": float(sample.values[:, 0].mean()),
+            "clipped_targets": float(
+                np.mean((squashed < config.cat_min) | (squashed > config.cat_max))
+            ),
+        }
+
+    def _judge(self, inputs: Inputs) -> np.ndarray:
+        return self._target.initial(inputs)[2]
+
+    def _reanalyse(self, sample: Sample) -> None:
+        """Replaces the first rows' policy targets by those of a search with the latest weights."""
+        if rows := int(self._config.reanalyse_ratio * self._config.batch_size):
+            self._latest.load(self.exporter.weights())
+            searched = sample.has_policy[:rows]
+            inputs = self.replay.inputs(sample.entries[:rows][searched])
+            result = Search.of(self._config)(self._latest.functions, inputs, self._rng, 1.0)
+            sample.policies[:rows][searched] = result.policy
+
+    def make_batch(self, sample: Sample) -> Batch:
+        seen = sample.entries.T if self._config.consistency_weight else sample.entries.T[:1]
+        inputs, is_known = self.replay.inputs(seen), sample.is_known.T
+        return Batch(
+            frames=inputs.frames,
+            history=inputs.actions.astype(np.float32),
+            actions=self._one_hot[sample.actions.T[1:]],
+            rewards=self._support.encode(squash(sample.rewards.T[1:]), is_known[1:]),
+            values=self._support.encode(squash(sample.values.T), is_known),
+            policies=(sample.policies * sample.has_policy[..., None]).swapaxes(0, 1),
+            is_real=sample.is_real.T[1:].astype(np.float32),
+            weights=sample.weights.astype(np.float32),
+        )
+
+    def _gradient_step(self, rate: tf.Tensor, *tensors: tf.Tensor) -> tuple[dict, list[tf.Tensor]]:
+        config = self._config
+        with tf.GradientTape() as tape:
+            terms, value_logits = losses(self.networks, Batch(*tensors), config)
+            terms["loss"] += config.weight_decay * tf.add_n(
+                list(map(tf.nn.l2_loss, self._trainable))
+            )
+        gradients = tape.gradient(terms["loss"], self._trainable)
+        if config.grad_clip:
+            gradients, _ = tf.clip_by_global_norm(gradients, config.grad_clip)
+        self._optimizer.apply(gradients, rate)
+        return terms, [tf.linalg.matvec(tf.nn.softmax(value_logits), self._support.points)]
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "variables": read_variables(self._variables),
+            "target": self._target.weights,
+            "updates": self.updates,
+            "replay": self.replay.get_state(),
+            "stream": self._rng.bit_generator.state,
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        assign_variables(self._variables, state["variables"])
+        self._target.load(state["target"])
+        self.updates = state["updates"]
+        self.replay.set_state(state["replay"])
+        self._rng.bit_generator.state = state["stream"]

@@ -1,0 +1,76 @@
+"""The unrolled loss (Eq. 1 of the paper), and EfficientZero's consistency term."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from muzero.config import Config
+from muzero.networks import Networks
+
+
+class Batch(NamedTuple):
+    """Step first. A target that is masked is all zeros, which makes its cross-entropy 0."""
+
+    frames: Any  # [1 or K + 1, B, ...] the inputs of step 0, and for consistency of all steps.
+    history: Any  # [1 or K + 1, B, H]
+    actions: Any  # [K, B, A] one-hot.
+    rewards: Any  # [K, B, atoms]
+    values: Any  # [K + 1, B, atoms]
+    policies: Any  # [K + 1, B, A]
+    is_real: Any  # [K, B] 1 where the step lies within its trajectory.
+    weights: Any  # [B]
+
+
+def unroll(
+    dynamics: Callable[[list], list], state: tf.Tensor, actions: list[tf.Tensor]
+) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
+    """x^1..x^K and s^0..s^K. From s^1 on, half of g's gradient reaches the state that it reads."""
+    advanced, states = [], [state]
+    for action in actions:
+        x, following = dynamics([state, action])
+        advanced.append(x)
+        states.append(following)
+        state = (following + tf.stop_gradient(following)) / 2
+    return advanced, states
+
+
+def losses(networks: Networks, batch: Batch, config: Config) -> tuple[dict, tf.Tensor]:
+    """ "loss" without its L2 term, and the unweighted parts; and step 0's value logits."""
+    frames, steps = tf.cast(batch.frames, tf.float32), config.model_rollout_length
+    first = networks.representation([frames[0], batch.history[0]])
+    advanced, states = unroll(networks.dynamics, first, tf.unstack(batch.actions))
+    every = tf.concat(states, axis=0)  # Each head then runs once.
+    value_logits = networks.value(every)
+    terms = {  # [steps, B]
+        "pi_loss": _cross_entropy(batch.policies, networks.policy(every)),
+        "v_loss": _cross_entropy(batch.values, value_logits),
+        "r_loss": _cross_entropy(batch.rewards, networks.reward(tf.concat(advanced, axis=0))),
+    }
+    each = terms["pi_loss"] + config.value_loss_weight * terms["v_loss"]
+    later = each[1:] + terms["r_loss"]
+    if config.consistency_weight:
+        seen = networks.representation([_merge(frames[1:]), _merge(batch.history[1:])])
+        cosines = similarity(networks, tf.concat(states[1:], axis=0), seen)
+        terms["consistency_loss"] = -batch.is_real * tf.reshape(cosines, [steps, -1])
+        later += config.consistency_weight * terms["consistency_loss"]
+    summary = {name: tf.reduce_mean(tf.reduce_sum(term, axis=0)) for name, term in terms.items()}
+    summary["loss"] = tf.reduce_mean(batch.weights * (each[0] + tf.reduce_mean(later, axis=0)))
+    return summary, value_logits[: first.shape[0]]
+
+
+def similarity(networks: Networks, imagined: tf.Tensor, seen: tf.Tensor) -> tf.Tensor:
+    """[B] cos(predict(project(imagined)), project(seen)). No gradient reaches `seen`."""
+    projector, predictor = networks.consistency
+    predicted = predictor(projector(imagined, training=True), training=True)
+    target = tf.stop_gradient(projector(seen, training=True))
+    units = [tf.math.l2_normalize(x, axis=1, epsilon=1e-10) for x in (predicted, target)]
+    return tf.reduce_sum(units[0] * units[1], axis=1)
+
+
+def _cross_entropy(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    return -tf.reduce_sum(targets * tf.reshape(tf.nn.log_softmax(logits), targets.shape), axis=2)
+
+
+def _merge(steps: tf.Tensor) -> tf.Tensor:
+    return tf.reshape(steps, [-1, *steps.shape[2:]])

@@ -1,0 +1,152 @@
+"""The representation h, the dynamics g, and the heads, for each preset."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+from keras import KerasTensor as Tensor
+from keras import layers
+
+from common.envs.observations import ObservationSpec
+from common.nets.layers import GroupNorm, UnitRange
+from common.randomness import draw_seed, stream
+from muzero.config import Config
+
+
+class Networks(NamedTuple):
+    representation: keras.Model  # [stacked frames, the H actions that led to them] -> s
+    dynamics: keras.Model  # [s, one-hot action] -> x, and s' = scale(x)
+    reward: keras.Model  # x -> logits
+    policy: keras.Model  # s -> logits
+    value: keras.Model  # s -> logits
+    consistency: Sequence[keras.Model]  # The projector and the predictor, if that loss is on.
+
+    def whole(self) -> keras.Model:
+        """What model.weights.h5 is saved from."""
+        action = keras.Input(self.dynamics.inputs[1].shape[1:])
+        state = self.representation(self.representation.inputs)
+        outputs = [self.reward(self.dynamics([state, action])[0])]
+        outputs += [self.policy(state), self.value(state)]
+        for part in self.consistency:
+            state = part(state)
+        return keras.Model([*self.representation.inputs, action], [*outputs, state])
+
+
+class _Small:
+    """Dense layers. Kernels are normal with a deviation of 1 / sqrt(fan in), cut at two of them."""
+
+    projection = 64
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._rng = config, stream(config.seed, "network")
+
+    def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
+        return self.dense(layers.Flatten()(frames), self._config.state_units)
+
+    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+        x = self.dense(layers.Concatenate()([state, action]), self._config.hidden_units, "elu")
+        return self.dense(x, self._config.state_units)
+
+    def head(self, x: Tensor) -> Tensor:
+        """All of a head but its last layer."""
+        return self.dense(x, self._config.hidden_units, "elu")
+
+    def dense(self, x: Tensor, units: int, activation: str | None = None) -> Tensor:
+        return layers.Dense(units, activation, **self._start(x.shape[-1]))(x)
+
+    def _start(self, fan_in: int) -> dict[str, Any]:
+        deviation, seed = 1 / math.sqrt(fan_in), draw_seed(self._rng)
+        return {"kernel_initializer": keras.initializers.TruncatedNormal(0, deviation, seed)}
+
+
+class _AtariSmall(_Small):
+    def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
+        return self.encode(_with_planes(frames, layers.Rescaling(1 / num_actions)(actions)))
+
+    def encode(self, x: Tensor) -> Tensor:
+        for filters in (16, 32, 32):
+            x = self.conv(x, filters, stride=2)
+        return self.residual(x, 1)
+
+    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+        return self.residual(self.conv(_with_planes(state, action), 32), 1)
+
+    def head(self, x: Tensor) -> Tensor:
+        return self.dense(layers.Flatten()(self.conv(x, 8, size=1)), 64, "relu")
+
+    def conv(
+        self, x: Tensor, filters: int, size: int = 3, stride: int = 1, relu: bool = True
+    ) -> Tensor:
+        start, activation = self._start(size * size * x.shape[-1]), "relu" if relu else None
+        return layers.Conv2D(filters, size, stride, "same", activation=activation, **start)(x)
+
+    def residual(self, x: Tensor, blocks: int) -> Tensor:
+        def normalised(y: Tensor) -> Tensor:
+            return GroupNorm(1, epsilon=1e-5)(self.conv(y, y.shape[-1], relu=False))
+
+        for _ in range(blocks):
+            x = layers.ReLU()(layers.Add()([x, normalised(layers.ReLU()(normalised(x)))]))
+        return x
+
+
+class _Atari(_AtariSmall):
+    projection = 1024
+
+    def encode(self, x: Tensor) -> Tensor:
+        x = self.residual(self.conv(x, 128, stride=2), 2)
+        x = self.residual(self.conv(x, 256, stride=2), 3)
+        return layers.AveragePooling2D(2)(self.residual(layers.AveragePooling2D(2)(x), 3))
+
+    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+        return self.residual(self.conv(_with_planes(state, action), 256), 2)
+
+    def head(self, x: Tensor) -> Tensor:
+        return layers.Flatten()(self.conv(self.conv(x, 64), 32))
+
+
+def _with_planes(image: Tensor, values: Tensor) -> Tensor:
+    """Appends a constant plane for each value."""
+    planes = layers.UpSampling2D(image.shape[1:3])(layers.Reshape((1, 1, -1))(values))
+    return layers.Concatenate()([image, planes])
+
+
+def build_networks(config: Config, spec: ObservationSpec, num_actions: int) -> Networks:
+    parts = {"small": _Small, "atari_small": _AtariSmall, "atari": _Atari}[config.preset](config)
+    frames, actions = keras.Input(spec.shape), keras.Input((spec.history,))
+    pixels = layers.Rescaling(1 / 255)(frames) if spec.dtype == np.uint8 else frames
+    first = UnitRange()(parts.represent(pixels, actions, num_actions))
+    shape = first.shape[1:]
+    state, action = keras.Input(shape), keras.Input((num_actions,))
+    advanced = parts.advance(state, action)
+
+    def head(name: str, size: int) -> keras.Model:
+        x = keras.Input(shape)
+        logits = layers.Dense(size, kernel_initializer="zeros")(parts.head(x))
+        return keras.Model(x, logits, name=name)
+
+    return Networks(
+        keras.Model([frames, actions], first, name="representation"),
+        keras.Model([state, action], [advanced, UnitRange()(advanced)], name="dynamics"),
+        head("reward", config.num_cat),
+        head("policy", num_actions),
+        head("value", config.num_cat),
+        _consistency_networks(parts, shape) if config.consistency_weight else (),
+    )
+
+
+def _consistency_networks(parts: _Small, shape: tuple[int, ...]) -> tuple[keras.Model, ...]:
+    def stage(x: Tensor, units: int) -> Tensor:
+        return layers.BatchNormalization(epsilon=1e-5)(parts.dense(x, units))
+
+    size = parts.projection
+    state, projected = keras.Input(shape), keras.Input((size,))
+    x = layers.Flatten()(state)
+    for _ in range(2):
+        x = layers.ReLU()(stage(x, size))
+    predicted = parts.dense(layers.ReLU()(stage(projected, size // 2)), size)
+    return (
+        keras.Model(state, stage(x, size), name="projector"),
+        keras.Model(projected, predicted, name="predictor"),
+    )

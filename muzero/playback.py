@@ -1,0 +1,28 @@
+"""Brings the agent back from its weights, to play with or without search."""
+
+from pathlib import Path
+
+from common.envs.game import Game
+from common.nets.backend import start_tensorflow
+from common.play import Playback, Player
+from common.support import Support
+from muzero import environment
+from muzero.config import Config
+from muzero.evaluation import GreedyPolicy
+from muzero.model import LearntModel
+from muzero.search.search import Search
+
+
+def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
+    start_tensorflow(threads=None)
+    from muzero.export import ModelExporter
+    from muzero.networks import build_networks
+
+    networks = build_networks(config, game.spec, game.num_actions)
+    networks.whole().load_weights(weights)
+    exporter = ModelExporter(networks, Support(config.cat_min, config.cat_max, config.num_cat))
+    model = LearntModel(exporter.layouts, exporter.weights())
+    return Player(game, GreedyPolicy(model, Search.of(config) if search else None))
+
+
+PLAYBACK = Playback(Config, environment.make, _load, searches=lambda config: (True, False))

@@ -1,0 +1,1 @@
+"""One batched tree search inside any model. Nothing here imports TensorFlow."""

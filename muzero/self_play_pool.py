@@ -1,0 +1,36 @@
+"""Several self-play workers that look to the learner like one."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from common.nets.layout import Layout, Weights
+from common.workers import TaskQueue, start_pool
+from muzero.config import Config
+from muzero.replay import Trajectory
+from muzero.self_play import Finished, SelfPlay
+
+
+class SelfPlayPool:
+    """Each worker has one `collect` in hand while the learner learns. They report in turn."""
+
+    def __init__(self, config: Config, layouts: Sequence[Layout], weights: Weights) -> None:
+        self._count = config.workers
+        factory = functools.partial(SelfPlay, config, layouts, weights)
+        pool = start_pool(factory, self._count, weights, 2, config.ray_address)
+        self._tasks = TaskQueue(pool, self._count)
+
+    def collect(self, weights: Weights, temperature: float) -> list[Finished]:
+        while len(self._tasks) <= self._count:
+            self._tasks.submit("collect", weights, temperature)
+        # Those of a checkpoint have come back as lists.
+        return [Finished(Trajectory(*parts), episode) for parts, episode in self._tasks.take()]
+
+    def get_state(self) -> dict[str, Any]:
+        return self._tasks.get_state()
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._tasks.set_state(state)
+
+    def close(self) -> None:
+        self._tasks.close()
