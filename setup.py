@@ -2,7 +2,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-PACKAGES = ["common", "hiw", "temporl"]
+PACKAGES = ["alphazero", "common", "doublegum", "hiw", "muzero", "temporl"]
 
 setup(
     name="reference-rl",
@@ -12,6 +12,7 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
+    package_data={name: ["py.typed"] for name in PACKAGES},
     install_requires=[
         "absl-py",
         "ale-py>=0.12",
@@ -27,14 +28,18 @@ setup(
         "opencv-python-headless",
         "pddl>=0.4",
         "psutil",
+        "pygame-ce",  # Draws the classic control games for videos.
+        "scipy",
         "tensorboard",
         "tensorflow~=2.22.0",  # XLA aborts on a flag that its version lacks.
+        "tensorflow-probability[tf]",
         "tqdm",
     ],
     extras_require={
         "ray": ["ray"],
         "box2d": ["gymnasium[box2d]"],
-        "bench": ["sbx-rl", "stable-baselines3"],
+        "mujoco": ["gymnasium[mujoco]"],
+        "bench": ["mctx", "sbx-rl", "stable-baselines3"],
         "dev": [
             "hypothesis",
             "mypy",
@@ -44,6 +49,22 @@ setup(
             "types-psutil",
             "types-tqdm",
         ],
+    },
+    # How `common.evaluate` gets from the program that a run folder names to its code.
+    entry_points={
+        "reference_rl.programs": [
+            "alphazero.main = alphazero.playback:PLAYBACK",
+            "alphazero.baselines.gpomdp = alphazero.baselines.playback:GPOMDP",
+            "alphazero.baselines.trpo = alphazero.baselines.playback:TRPO",
+            "alphazero.baselines.uncertainty = alphazero.baselines.playback:UNCERTAINTY",
+            "doublegum.continuous = doublegum.playback:CONTINUOUS",
+            "doublegum.main = doublegum.playback:DISCRETE",
+            "hiw.main = hiw.playback:PLAYBACK",
+            "muzero.main = muzero.playback:PLAYBACK",
+            "temporl.continuous = temporl.playback:CONTINUOUS",
+            "temporl.main = temporl.playback:DEEP",
+            "temporl.tabular = temporl.playback:TABULAR",
+        ]
     },
     # On macOS and Windows, the default build/ would collide with Bazel's BUILD.
     options={"build": {"build_base": ".build"}},

@@ -9,7 +9,7 @@ import operator
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal
 
 from common.errors import UsageError
@@ -164,6 +164,12 @@ def settings_of(config_class: Any) -> dict[str, Setting]:
     return settings
 
 
+def shared_fields(config: Any, other_class: Any) -> dict[str, Any]:
+    """The config's values for those fields of another dataclass that it has too."""
+    names = [field.name for field in dataclasses.fields(other_class)]
+    return {name: getattr(config, name) for name in names if hasattr(config, name)}
+
+
 class _AppliesPreset(type):
     """Makes `Config(preset=name, ...)` start from that preset, as `--preset` does."""
 
@@ -189,13 +195,18 @@ class Settings(metaclass=_AppliesPreset):
         for name, setting in settings_of(type(self)).items():
             object.__setattr__(self, name, setting.parse(getattr(self, name)))
 
-    def refuse_unused(self, names: str, needs: str) -> None:
-        """Refuses a value other than the default for these settings, since it would be ignored."""
+    def unused(self) -> dict[str, str]:
+        """The settings that the others leave without effect, spaced, and what they would need."""
+        return {}
+
+    def warnings(self) -> Iterator[str]:
+        """Of each unused setting that is not at its default."""
         settings = settings_of(type(self))
-        defaults = self.defaults_for({self.PRESET_FLAG: getattr(self, self.PRESET_FLAG, None)})
-        for name in names.split():
-            if getattr(self, name) != defaults.get(name, settings[name].default):
-                raise UsageError(f"--{name} would have no effect; it needs {needs}")
+        defaults = self.PRESETS.get(getattr(self, self.PRESET_FLAG, ""), {})
+        for names, needs in self.unused().items():
+            for name in names.split():
+                if getattr(self, name) != defaults.get(name, settings[name].default):
+                    yield f"--{name} has no effect here; it needs {needs}"
 
     def require_at_most(self, smaller: str, larger: str) -> None:
         low, high = getattr(self, smaller), getattr(self, larger)

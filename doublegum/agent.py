@@ -14,7 +14,7 @@ from common.run.metrics import Row, Window
 from doublegum import environment
 from doublegum.config import Config, ContinuousConfig
 from doublegum.learner import Learner
-from doublegum.policies import NetworkPolicy, RandomPolicy
+from doublegum.policies import NetworkPolicy, random_policy
 
 VIDEO_FPS = 30
 
@@ -26,10 +26,8 @@ class Agent:
         self._config, self._folder = config, folder
         game, self._eval_game = environment.make(config), environment.make(config)
         self.learner = Learner(config, game)
-        self._continuous = isinstance(config, ContinuousConfig)
         noise = config.explore * config.expl_noise if isinstance(config, ContinuousConfig) else 0
-        self._behaviour = NetworkPolicy(self.learner.acting.predict, self._continuous, noise)
-        self._random = RandomPolicy(game, self._continuous)
+        self._behaviour = NetworkPolicy(self.learner.acting.predict, noise)
         self._play = Playthrough(game, stream(config.seed, "reset"))
         self._rng = stream(config.seed, "exploration")
         self._window = Window()
@@ -45,12 +43,12 @@ class Agent:
         if play.over:
             self._begin_episode()
         learns = self.steps >= config.start_timesteps
-        policy = self._behaviour if learns or not config.random_sampling else self._random
+        policy = self._behaviour if learns or not config.random_sampling else random_policy
         action = policy(play, self._rng)
         weight = config.discount**play.game.elapsed
         frame, reward, terminated, _, _ = play.step(action)
         self._discounted += weight * reward
-        label = action.tolist() if self._continuous else [action]
+        label = action.tolist() if play.game.continuous else [action]
         learner.memory.record(label, reward, frame, terminated, play.over)
         self.steps += 1
         if learns and len(learner.memory.transitions):
@@ -76,7 +74,7 @@ class Agent:
         return row | self.learner.expect(self._play.frames)
 
     def player(self) -> Player:
-        return Player(self._eval_game, NetworkPolicy(self.learner.acting.predict, self._continuous))
+        return Player(self._eval_game, NetworkPolicy(self.learner.acting.predict))
 
     def evaluate(self) -> Row:
         config = self._config

@@ -108,14 +108,16 @@ class ContinuousConfig(SharedConfig):
         super().__post_init__()
         _check_groups("actor", self.actor, self.actor_groups)
         _check_groups("critic", self.critic, self.critic_groups)
-        if self.policy != "DoubleGum":
-            self.refuse_unused("c", "--policy=DoubleGum")
-        if not self.policy.endswith("TD3"):
-            self.refuse_unused("ensemble pessimism", "--policy=TD3")
         if self.pessimism >= self.ensemble:
             raise UsageError(
                 f"--pessimism counts from 0, so it must be below --ensemble={self.ensemble}"
             )
+
+    def unused(self) -> dict[str, str]:
+        unused = {} if self.policy == "DoubleGum" else {"c": "--policy=DoubleGum"}
+        return unused | (
+            {} if self.policy.endswith("TD3") else {"ensemble pessimism": "--policy=TD3"}
+        )
 
     @property
     def critics(self) -> int:

@@ -7,7 +7,7 @@ from common.film import RENDERED
 from common.play import Player
 from common.randomness import stream
 from doublegum.config import Config, ContinuousConfig
-from doublegum.policies import RandomPolicy
+from doublegum.policies import random_policy
 
 
 def make(config: Config | ContinuousConfig, rendered: bool = False) -> Game:
@@ -16,12 +16,11 @@ def make(config: Config | ContinuousConfig, rendered: bool = False) -> Game:
 
 
 def statistics(config: Config | ContinuousConfig, game: Game) -> str:
-    actions = game.action_size if isinstance(config, ContinuousConfig) else game.num_actions
+    actions = game.action_size if game.continuous else game.num_actions
     return f"'{config.env}': '(obs {math.prod(game.spec.shape)}, act {actions})'"
 
 
 def random_score(config: Config | ContinuousConfig, game: Game) -> str:
-    continuous = isinstance(config, ContinuousConfig)
-    player, rng = Player(game, RandomPolicy(game, continuous)), stream(config.seed, "evaluation")
-    episodes = 1000 if continuous else 10_000
+    player, rng = Player(game, random_policy), stream(config.seed, "evaluation")
+    episodes = 1000 if game.continuous else 10_000
     return f"{config.env}: {sum(player.play(rng).score for _ in range(episodes)) / episodes:g}"

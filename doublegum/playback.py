@@ -18,7 +18,7 @@ def _load(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool)
     networks = build_networks(config, game)
     networks.whole.load_weights(weights)
     acting = ActingNetworks({"policy": networks.acting}, game.spec.history)
-    return Player(game, NetworkPolicy(acting.predict, isinstance(config, ContinuousConfig)))
+    return Player(game, NetworkPolicy(acting.predict))
 
 
 DISCRETE = Playback(Config, environment.make, _load)

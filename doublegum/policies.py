@@ -5,34 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from common.envs.game import Game
 from common.envs.playthrough import Playthrough
 from common.randomness import draw_index
 
 BEHAVIOUR_NOISE_BOUND = 2.0
 
 
-class RandomPolicy:
-    def __init__(self, game: Game, continuous: bool) -> None:
-        self._game, self._continuous = game, continuous
-
-    def __call__(self, play: Playthrough, rng: np.random.Generator) -> Any:
-        if self._continuous:
-            return rng.uniform(-1, 1, self._game.action_size)
-        return draw_index(self._game.num_actions, rng)
+def random_policy(play: Playthrough, rng: np.random.Generator) -> Any:
+    game = play.game
+    return (
+        rng.uniform(-1, 1, game.action_size)
+        if game.continuous
+        else draw_index(game.num_actions, rng)
+    )
 
 
 class NetworkPolicy:
     """Greedy, with ties to the lowest index; or the actor's action, with normal `noise`."""
 
-    def __init__(
-        self, predict: Callable[..., np.ndarray], continuous: bool, noise: float = 0.0
-    ) -> None:
-        self._predict, self._continuous, self._noise = predict, continuous, noise
+    def __init__(self, predict: Callable[..., np.ndarray], noise: float = 0.0) -> None:
+        self._predict, self._noise = predict, noise
 
     def __call__(self, play: Playthrough, rng: np.random.Generator) -> Any:
         output = self._predict("policy", play.frames)
-        if not self._continuous:
+        if not play.game.continuous:
             return int(output.argmax())
         if not self._noise:
             return output.astype(float)

@@ -8,7 +8,8 @@ import numpy as np
 
 from common.distributions import expectation, softmax
 from common.envs.game import Outcome
-from common.envs.simulator import Snapshot, is_deterministic, make_simulator
+from common.envs.simulator import Snapshot, make_simulator
+from common.envs.snapshots import draws_no_noise
 from common.errors import RunError
 from common.nets.evaluator import Evaluator
 from common.nets.layout import Layout
@@ -37,7 +38,7 @@ class World:
         self.num_actions = game.num_actions
         self._spec = game.spec
         # Where a simulated step is as good as a real one, the simulator is the only game.
-        self._is_deterministic = is_deterministic(game)
+        self._is_deterministic = draws_no_noise(game.env)
         self._real = game if self._is_deterministic else make_game(config)
         self._simulator = make_simulator(game)
         self._tiles = Tiles(

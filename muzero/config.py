@@ -170,16 +170,20 @@ class Config(RunConfig):
             raise UsageError("--obs_shape must be side,side,1, with a side of at least 16")
         if (bounds := self.known_bounds) and (len(bounds) != 2 or bounds[0] >= bounds[1]):
             raise UsageError("--known_bounds must be low,high, with low below high")
-        if self.search == "puct":
-            self.refuse_unused("max_considered gumbel_scale", "--search=gumbel")
-        else:
-            self.refuse_unused("q_norm dirichlet_alpha dirichlet_fraction", "--search=puct")
-        if (self.search, self.q_norm) != ("puct", "tree"):
-            self.refuse_unused("known_bounds", "--search=puct and --q_norm=tree")
-        if self.preset != "small":
-            self.refuse_unused("state_units hidden_units", "--preset=small")
         if self.ray_address and self.workers == 1:
             raise UsageError("--ray_address places workers; it needs --workers=2 or more")
+
+    def unused(self) -> dict[str, str]:
+        unused = {"q_norm dirichlet_alpha dirichlet_fraction": "--search=puct"}
+        if self.search == "puct":
+            unused = {"max_considered gumbel_scale": "--search=gumbel"}
+        if (self.search, self.q_norm) != ("puct", "tree"):
+            unused["known_bounds"] = "--search=puct and --q_norm=tree"
+        if self.preset != "small":
+            unused["state_units hidden_units"] = "--preset=small"
+        if self.bootstrap == "search":
+            unused["target_update_every"] = "--bootstrap=target_net"
+        return unused
 
     def temperature(self, step: int, length: int) -> float:
         return 1.0 if step < length / 2 else 0.5 if step < 3 * length / 4 else 0.25

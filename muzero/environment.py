@@ -33,8 +33,6 @@ def check_and_describe(config: Config) -> list[str]:
         raise UsageError(
             f"--preset={config.preset} reads images; use --preset=small for {config.env}"
         )
-    if not game.is_atari:
-        config.refuse_unused("obs_shape frame_skip", "an Atari game")
     if game.step_limit and game.step_limit >= config.buffer_capacity:
         raise UsageError(
             f"--buffer_capacity={config.buffer_capacity} cannot hold one episode of "

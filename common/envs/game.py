@@ -38,17 +38,19 @@ class Game:
     """A game with copied frames and finite numbers.
 
     Its actions are 0..num_actions-1 or, if `continuous`, `action_size` numbers in [-1, 1].
+    With None for that, either kind is taken.
     The time limit is counted here and not by a wrapper, so that a snapshot can include it.
     """
 
     def __init__(
-        self, name: str, env: gym.Env, step_limit: int | None, continuous: bool = False
+        self, name: str, env: gym.Env, step_limit: int | None, continuous: bool | None = False
     ) -> None:
         self.name = name
         self.env = env
         self.step_limit = step_limit
         self.elapsed = 0
-        self._read_actions(env.action_space, continuous)
+        self.continuous = isinstance(env.action_space, gym.spaces.Box)
+        self._read_actions(env.action_space, self.continuous if continuous is None else continuous)
         self.encoder = FrameEncoder(env.observation_space)
         self.spec = ObservationSpec(self.encoder.shape, self.encoder.dtype)
         self._has_floats = self.spec.dtype != np.uint8
@@ -125,7 +127,7 @@ def make_game(
     name: str,
     kwargs: Mapping[str, Any],
     atari_options: atari.AtariOptions = _PLAIN_ATARI,
-    continuous: bool = False,
+    continuous: bool | None = False,
 ) -> Game:
     """Makes the game called `name`: a Gymnasium id, or `module:Id` to import a module first.
 

@@ -21,6 +21,7 @@ class Playthrough:
         self._ends_at_lost_life = ends_at_lost_life
         self.frames: tuple[np.ndarray, ...] = ()  # The observation, oldest first.
         self.score = 0.0  # Of the whole game.
+        self.reward = 0.0  # Of the last step.
         self.over = True  # The whole game is.
         self.needs_start = True  # The game is over, or a life was lost.
         self.at_start = False  # Nothing has been played since `start`.
@@ -41,7 +42,7 @@ class Playthrough:
         self.actions.append(action)
         self.at_start = False
         outcome = self.game.step(action)
-        self.frames = (*self.frames[1:], outcome.frame)
+        self.frames, self.reward = (*self.frames[1:], outcome.frame), outcome.reward
         self.score += outcome.reward
         self.needs_start = self.over = outcome.terminated or outcome.truncated
         if self._ends_at_lost_life:

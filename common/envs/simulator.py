@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from common.envs.game import Game, Outcome
-from common.envs.snapshots import Snapshots, find_snapshots
+from common.envs.snapshots import Snapshots, draws_no_noise, find_snapshots
 from common.errors import RunError, UsageError, describe
 from common.randomness import stream
 
@@ -53,17 +53,12 @@ def make_simulator(game: Game) -> Simulator:
     return _NativeSimulator(game) if find_snapshots(game.env) else _CopyingSimulator(game)
 
 
-def is_deterministic(game: Game) -> bool:
-    """Whether the game promises that its steps draw no random numbers."""
-    return game.env is game.env.unwrapped and game.env.metadata.get("deterministic", False)
-
-
 class _NativeSimulator:
     def __init__(self, game: Game) -> None:
         game.reset(seed=0)  # A game may make what `restore` writes to only in `reset`.
         self.game = game
         self._save, self._restore = _snapshots_of(game)
-        self._needs_noise = not is_deterministic(game)
+        self._needs_noise = not draws_no_noise(game.env)
         self._current: Snapshot | None = None
 
     def capture(self, real: Game) -> Snapshot:

@@ -14,6 +14,7 @@ _STATE = {
     "gymnasium.envs.toy_text.cliffwalking.CliffWalkingEnv": ("s",),
     "gymnasium.envs.toy_text.frozen_lake.FrozenLakeEnv": ("s",),
 }
+_NOISELESS = {name for name in _STATE if name.endswith(("CartPoleEnv", "MountainCarEnv"))}
 
 
 class Snapshots(NamedTuple):
@@ -27,9 +28,20 @@ def find_snapshots(env: Any) -> Snapshots | None:
         return Snapshots(env.snapshot, env.restore)
     if isinstance(env, gym.Wrapper):
         return find_snapshots(env.env) if getattr(env, "stateless", False) else None
-    if (names := _STATE.get(f"{type(env).__module__}.{type(env).__name__}")) is None:
+    if (names := _STATE.get(_class_name(env))) is None:
         return None
     read, attributes = operator.attrgetter(*names, names[0]), vars(env)  # Always a tuple.
     return Snapshots(
         lambda: read(env), lambda state: attributes.update(zip(names, state, strict=False))
     )
+
+
+def draws_no_noise(env: Any) -> bool:
+    """Whether the game promises that its steps draw no random numbers."""
+    if isinstance(env, gym.Wrapper):
+        return getattr(env, "stateless", False) and draws_no_noise(env.env)
+    return env.metadata.get("deterministic", False) or _class_name(env) in _NOISELESS
+
+
+def _class_name(env: gym.Env) -> str:
+    return f"{type(env).__module__}.{type(env).__name__}"

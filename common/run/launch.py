@@ -30,6 +30,8 @@ def launch(
     with claim(program, config) as path, contextlib.ExitStack() as cleanup:
         folder = RunFolder(path, program, config, threads)
         console.say("\n".join([*summary, f"Folder    {path}"]))
+        for warning in config.warnings():
+            console.warn(warning)
         agent: Any = make_agent(folder)
         if hasattr(agent, "close"):
             cleanup.callback(agent.close)

@@ -7,8 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from common.errors import Interrupted, RunError
 from common.run import console
@@ -20,7 +19,11 @@ SAVE_EVERY_SECONDS = 300.0
 
 
 class Agent(Protocol):
-    """An algorithm. Every moment between two calls of `advance` is a safe point to save at."""
+    """An algorithm. Every moment between two calls of `advance` is a safe point to save at.
+
+    If it has weights, it also has `save_weights(path)`. If its schedule has evaluations, it also
+    has `evaluate() -> Row`, which plays without changing what training does next.
+    """
 
     steps: int  # Progress, in the unit of the paper's x-axis.
 
@@ -30,19 +33,14 @@ class Agent(Protocol):
     def advance(self) -> Row:
         """Does the paper's smallest unit of acting and learning. Returns a row to log, or {}."""
 
-    def evaluate(self) -> Row:
-        """Plays without learning, and without changing what training does next."""
-
     def get_state(self) -> State: ...
 
     def set_state(self, state: State) -> None: ...
 
-    def save_weights(self, path: Path) -> None: ...
-
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Schedule:
-    """Periods are in the unit of `Agent.steps`."""
+    """In the unit of the agent's attribute `counted`."""
 
     unit: str
     length: int
@@ -51,7 +49,7 @@ class Schedule:
     eval_offset: int = 0  # Evaluations fall on the steps offset + k * eval_every.
     eval_at_start: bool = False
     eval_at_end: bool = False
-    counted: str = "steps"  # The agent's attribute that `unit` and `length` are of.
+    counted: str = "steps"
 
 
 def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool) -> None:
@@ -69,7 +67,7 @@ def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool
 
 
 class _Run:
-    def __init__(self, agent: Agent, folder: RunFolder, tensorboard: bool) -> None:
+    def __init__(self, agent: Any, folder: RunFolder, tensorboard: bool) -> None:
         self._agent, self._folder = agent, folder
         saved = folder.load()
         self._origin = time.monotonic() - (saved["seconds"] if saved else 0.0)
@@ -83,15 +81,14 @@ class _Run:
     def loop(self, schedule: Schedule, signals: list[int]) -> None:
         agent = self._agent
         self._counted = schedule.counted
-        done = getattr(agent, self._counted)
-        self._progress = console.Progress(done, schedule.length, schedule.unit)
+        self._progress = console.Progress(self._done, schedule.length, schedule.unit)
         try:
             while not agent.finished and not signals:
                 self._advance(schedule)
             if self._has_unsaved_work:
                 self._save()
             # After the checkpoint, so that a continued run drops this row.
-            if agent.finished and schedule.eval_at_end and agent.steps % (schedule.eval_every or 1):
+            if agent.finished and schedule.eval_at_end and self._done % (schedule.eval_every or 1):
                 self._record(agent.evaluate())
         except RunError as error:
             raise RunError(
@@ -100,29 +97,34 @@ class _Run:
         finally:
             self._progress.close()
 
+    @property
+    def _done(self) -> int:
+        return getattr(self._agent, self._counted)
+
     def _advance(self, schedule: Schedule) -> None:
-        agent, before, offset = self._agent, self._agent.steps, schedule.eval_offset
-        if schedule.eval_at_start and schedule.eval_every and before == 0:
+        agent, before, offset = self._agent, self._done, schedule.eval_offset
+        if schedule.eval_at_start and schedule.eval_every and agent.steps == 0:
             self._record(agent.evaluate())
         self._record(agent.advance())
-        if _crossed(schedule.eval_every, before - offset, agent.steps - offset):
+        if _crossed(schedule.eval_every, before - offset, self._done - offset):
             self._record(agent.evaluate())
         self._has_unsaved_work = True
         is_time = time.monotonic() - self._saved_at >= SAVE_EVERY_SECONDS
-        if is_time or _crossed(schedule.save_every, before, agent.steps):
+        if is_time or _crossed(schedule.save_every, before, self._done):
             self._save()
 
     def _record(self, row: Row) -> None:
         if row:
             require_finite(row)
             self.log.write({"step": self._agent.steps, "seconds": self._seconds(), **row})
-        self._progress.update(getattr(self._agent, self._counted), row)
+        self._progress.update(self._done, row)
 
     def _save(self, checkpoint: bool = True) -> None:
         if checkpoint:
             state = {"agent": self._agent.get_state(), "metrics_bytes": self.log.sync()}
             self._folder.save({**state, "seconds": self._seconds()})
-        self._folder.write(WEIGHTS_FILE, self._agent.save_weights)
+        if hasattr(self._agent, "save_weights"):
+            self._folder.write(WEIGHTS_FILE, self._agent.save_weights)
         self._saved_at, self._saved_step = time.monotonic(), self._agent.steps
         self._has_unsaved_work = False
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from common.compiled import compiled, kernel
+from common.config import shared_fields
 from common.errors import RunError
 from common.randomness import draw_weighted, seed_compiled_code
 from muzero.search import gumbel, puct, tree
@@ -45,8 +46,7 @@ class Search:
 
     @classmethod
     def of(cls, config: Any) -> "Search":
-        names = {field.name for field in dataclasses.fields(cls)}
-        return cls(**{name: value for name, value in vars(config).items() if name in names})
+        return cls(**shared_fields(config, cls))
 
     def __call__(
         self, model: Model, inputs: Any, rng: np.random.Generator, temperature: float = 0.0

@@ -1,0 +1,1 @@
+"""Single-player AlphaZero, the particle planners, and their baselines."""

@@ -1,0 +1,81 @@
+"""Evaluation episodes, here or in workers. Each follows from its number alone."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from alphazero import environment
+from alphazero.config import Config
+from alphazero.drawing import Sketch
+from alphazero.planning.ensemble import Extended, Order, Sampler, extend
+from alphazero.policies import SearchPolicy
+from common.nets.layout import Layout, Weights
+from common.play import Episode, Player
+from common.randomness import stream
+from common.workers import TaskQueue, start_pool
+
+_TASKS_PER_WORKER = 2
+
+
+class Played(NamedTuple):
+    episode: Episode
+    calls: int
+    first_tree: Sketch
+
+
+class Tester:
+    def __init__(
+        self, config: Config, layout: Layout | None, worker: int = 0, sampler: Sampler | None = None
+    ) -> None:
+        self._seed, self._policy = config.seed, SearchPolicy(config, layout, sampler)
+        network = self._policy.network
+        policy = self._policy if network is None or config.eval_search else network.act
+        self.player = Player(environment.make(config, config.max_ep_len), policy)
+
+    def load(self, weights: Weights) -> None:
+        if self._policy.network is not None:
+            self._policy.network.load(weights)
+
+    def play(self, weights: Weights, number: int) -> Played:
+        self.load(weights)
+        world = self._policy.planner.world
+        before, episode = world.calls, self.player.play(stream(self._seed, "evaluation", number))
+        return Played(episode, world.calls - before, self._policy.first_tree)
+
+    def extend(self, orders: Sequence[Order], gamma: float) -> list[Extended]:
+        return extend(self._policy.planner.world, orders, gamma)
+
+
+class Evaluation:
+    """Gives the episodes in order. Workers play ahead, or extend the ensemble's particles."""
+
+    def __init__(self, config: Config, layout: Layout | None, weights: Weights) -> None:
+        self._count, self._tasks = config.workers, None
+        if config.workers > 1 and config.eval_freq:
+            factory = functools.partial(Tester, config, layout)
+            pool = start_pool(factory, self._count, weights, _TASKS_PER_WORKER, config.ray_address)
+            self._tasks = TaskQueue(pool, self._count)
+        self._samples = config.use_sampler and self._tasks is not None
+        self.tester = Tester(config, layout, sampler=self._sample if self._samples else None)
+
+    def play(self, weights: Weights, number: int, end: int) -> Played:
+        """Episode `number`, of those up to `end` that are to be played with these weights."""
+        tasks = self._tasks
+        if tasks is None or self._samples:
+            return self.tester.play(weights, number)
+        for ahead in range(number + len(tasks), min(end, number + _TASKS_PER_WORKER * self._count)):
+            tasks.submit("play", weights, ahead)
+        return tasks.take()
+
+    def _sample(self, orders: Sequence[Order], gamma: float) -> list[Extended]:
+        """In contiguous shares that differ by at most one."""
+        assert self._tasks is not None
+        shares = min(self._count, len(orders))
+        for start, end in itertools.pairwise(len(orders) * i // shares for i in range(shares + 1)):
+            self._tasks.submit("extend", None, orders[start:end], gamma)
+        return [result for _ in range(shares) for result in self._tasks.take()]
+
+    def close(self) -> None:
+        if self._tasks is not None:
+            self._tasks.close()

@@ -1,0 +1,1 @@
+"""Monte Carlo tree search on any simulator. Nothing here imports TensorFlow."""

@@ -1,0 +1,127 @@
+"""What all planners share: their options, the budget, and what a search reports."""
+
+import abc
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from alphazero.planning import statistics
+from alphazero.planning.statistics import NO_NODE
+from alphazero.planning.tree import Tree
+from alphazero.planning.world import World
+from common.envs.game import Game
+from common.errors import RunError
+from common.randomness import draw_index, seed_compiled_code
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    """The fields mean what the flags of those names do."""
+
+    c: float = 1.5
+    gamma: float = 1.0
+    alpha: float = 0.6
+    variance: bool = False
+    depth_based_bias: bool = False
+    particles: int = 10
+    bootstrap_last_state_value: bool = True
+
+
+class Root(NamedTuple):
+    """The root's edges after a search."""
+
+    visits: np.ndarray
+    q: np.ndarray
+
+    @property
+    def value(self) -> float:
+        return float(self.visits @ self.q / self.visits.sum())
+
+    def policy(self, temperature: float, rng: np.random.Generator) -> np.ndarray:
+        """In proportion to n^(1 / temperature)."""
+        if not temperature:
+            return np.eye(len(self.visits))[self.most_visited(rng)]
+        weights = (self.visits / self.visits.max()) ** (1 / temperature)
+        return weights / weights.sum()
+
+    def most_visited(self, rng: np.random.Generator) -> int:
+        return argmax(self.visits, rng)
+
+    def greedy(self, rng: np.random.Generator) -> int:
+        return argmax(np.where(self.visits > 0, self.q, -np.inf), rng)
+
+
+def argmax(values: np.ndarray, rng: np.random.Generator) -> int:
+    best = np.flatnonzero(values == values.max())
+    return int(best[draw_index(len(best), rng)])
+
+
+def scheduled_budget(budget: int, step: int, horizon: int, least: int) -> int:
+    return min(budget, max(math.floor(budget * (1 - 5 / horizon) ** step), least))
+
+
+class Planner(abc.ABC):
+    """Searches in `world`, which must be a game of its own and not the one that is played."""
+
+    def __init__(self, world: World, options: Options, kind: int | None = None) -> None:
+        self.world, self.options = world, options
+        if kind is None:
+            kind = statistics.UCB_V if options.variance else statistics.UCB1
+        c, decay = options.c, 1.0
+        if options.depth_based_bias:
+            c, decay = c / (1 - options.gamma), options.gamma
+        rule = np.array([(kind, c, decay, options.gamma)], statistics.RULE)
+        self.tree = Tree(world.num_actions, rule)
+
+    def search(
+        self, real: Game, frame: np.ndarray, steps_left: int, budget: int, rng: np.random.Generator
+    ) -> Root:
+        """Plans from the real game's present state, in which it shows `frame`."""
+        self._start, self._horizon, self._rng = self.world.capture(real, rng), steps_left, rng
+        seed_compiled_code(rng)
+        self.tree.reserve(budget + 2)
+        self._plant(frame)
+        self._spend(budget)
+        edges = self.tree.edges[self.tree.root]
+        root = Root(edges["visits"].copy(), edges["q"].copy())
+        if not math.isfinite(root.value):
+            raise RunError(f"a search met a NaN or infinite reward or value in {self.world.name}")
+        return root
+
+    def choose(self, root: Root, rng: np.random.Generator) -> int:
+        return root.greedy(rng)
+
+    def follow(self, action: int, frame: np.ndarray, reward: float) -> None:
+        """Tells what the real game did. A planner that reuses its subtree needs to know."""
+        self.tree.clear()
+
+    def outcomes(self, node: int, action: int) -> list[tuple[int, float]]:
+        """An edge's children, each with the visits that went to it."""
+        child = self.tree.edge_children.item(node, action)
+        return [] if child == NO_NODE else [(child, self.tree.edge_visits.item(node, action))]
+
+    def _plant(self, frame: np.ndarray) -> None:
+        """Makes the root, unless one was kept."""
+        self.tree.clear()
+        self.tree.root = self.tree.add(NO_NODE)
+
+    @abc.abstractmethod
+    def _spend(self, budget: int) -> None:
+        """Starts traces while any budget is left, and finishes each."""
+
+
+class TracingPlanner(Planner):
+    """A trace costs its simulator calls, and at least 1."""
+
+    def _spend(self, budget: int) -> None:
+        world = self.world
+        while budget > 0:
+            before = world.calls
+            self._trace()
+            budget -= world.calls - before or 1
+
+    @abc.abstractmethod
+    def _trace(self) -> None:
+        """One descent and one backup."""

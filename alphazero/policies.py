@@ -1,0 +1,66 @@
+"""Playing an episode with a planner. Needs no TensorFlow."""
+
+import numpy as np
+
+from alphazero import environment
+from alphazero.config import Config
+from alphazero.drawing import Sketch, sketch
+from alphazero.planning.ensemble import Sampler
+from alphazero.planning.planner import Options, argmax, scheduled_budget
+from alphazero.planning.planners import make_planner
+from common.config import shared_fields
+from common.distributions import softmax
+from common.envs.playthrough import Playthrough
+from common.nets.evaluator import Evaluator
+from common.nets.layout import Layout
+from common.randomness import draw_weighted
+
+
+class ExportedNetwork(Evaluator):
+    def judge(self, frame: np.ndarray) -> tuple[np.ndarray, float]:
+        outputs = self((frame,))
+        return softmax(outputs["policy"], 1.0), outputs["value"].item()
+
+    def act(self, play: Playthrough, rng: np.random.Generator) -> int:
+        """A `common.play.Policy`: the prior's choice, with no search."""
+        return argmax(self(play.frames)["policy"], rng)
+
+
+class SearchPolicy:
+    """A `common.play.Policy`. While it `explores`, it samples from the counts and keeps targets."""
+
+    def __init__(
+        self, config: Config, layout: Layout | None, sampler: Sampler | None = None
+    ) -> None:
+        self._config = config
+        self.network = None if layout is None else ExportedNetwork(layout)
+        self.planner = make_planner(
+            config.planner,
+            environment.make(config, config.max_ep_len),
+            Options(**shared_fields(config, Options)),
+            None if self.network is None else self.network.judge,
+            sampler,
+        )
+        self.explores = False
+        self.targets: list[tuple[np.ndarray, float, np.ndarray]] = []
+        self.first_tree: Sketch = []
+
+    def __call__(self, play: Playthrough, rng: np.random.Generator) -> int:
+        config, planner, game, frame = self._config, self.planner, play.game, play.frames[-1]
+        if play.at_start:
+            planner.tree.clear()
+            self.targets = []
+        else:
+            planner.follow(play.actions[-1], frame, play.reward)
+        budget = config.n_mcts if config.has_network else config.budget
+        if config.budget_scheduler and not config.has_network:
+            budget = scheduled_budget(budget, game.elapsed, config.max_ep_len, config.min_budget)
+        steps_left = (game.step_limit or config.max_ep_len) - game.elapsed
+        root = planner.search(game, frame, steps_left, budget, rng)
+        if config.visualize and play.at_start:
+            self.first_tree = sketch(planner)
+        if not self.explores:
+            return planner.choose(root, rng)
+        policy = root.policy(config.temp, rng)
+        self.targets.append((frame, root.value, policy))
+        return draw_weighted(policy.tolist(), rng)
