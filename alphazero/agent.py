@@ -8,6 +8,7 @@ from alphazero import drawing, environment
 from alphazero.config import Config
 from alphazero.evaluation import Evaluation
 from alphazero.policies import SearchPolicy
+from alphazero.replay import BEST_EPISODE_FILE
 from common.play import Episode, Player, summarise
 from common.randomness import stream
 from common.run.checkpoint import State
@@ -16,8 +17,6 @@ from common.run.metrics import Row
 
 if TYPE_CHECKING:  # It imports TensorFlow, which the other planners do without.
     from alphazero.learner import Learner
-
-BEST_EPISODE_FILE = "best_episode.json"
 
 
 class PlanningAgent:
@@ -55,12 +54,11 @@ class PlanningAgent:
         return summarise(tested)
 
     def _describe(self, episode: Episode) -> Row:
-        gamma = self._config.gamma
         return {
             "episodes": self.episodes,
             "episode_return": episode.score,
             "episode_length": len(episode.actions),
-            "discounted_reward": sum(gamma**t * r for t, r in enumerate(episode.rewards)),
+            "discounted_reward": episode.discounted(self._config.gamma),
             "pit_count": episode.actions.count(0),
         }
 

@@ -39,9 +39,9 @@ class Config(GameConfig):
     """Of `alphazero.main`. With a network the defaults are Moerland's, and otherwise Likmeta's."""
 
     PRESET_FLAG: ClassVar[str] = "planner"
-    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = dict.fromkeys(
-        _WITHOUT_NETWORK, {"n_ep": 1, "max_ep_len": 50, "eval_freq": 20}
-    )
+    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        name: {"n_ep": 1, "max_ep_len": 50, "eval_freq": 20} for name in _WITHOUT_NETWORK
+    }
 
     planner: Literal[
         "alphazero",

@@ -24,6 +24,9 @@ class Episode(NamedTuple):
     actions: list[Any]
     rewards: list[float]
 
+    def discounted(self, gamma: float) -> float:
+        return sum(gamma**t * reward for t, reward in enumerate(self.rewards))
+
 
 @dataclasses.dataclass(frozen=True)
 class Player:

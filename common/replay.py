@@ -109,8 +109,12 @@ class Ring:
     def __len__(self) -> int:
         return min(self._added, self._capacity)
 
+    @property
+    def next_slot(self) -> int:
+        return self._added % self._capacity
+
     def add(self, references: Sequence[int], values: Sequence[float]) -> None:
-        slot = self._added % self._capacity
+        slot = self.next_slot
         self.references[slot], self.values[slot] = references, values
         self._added += 1
 

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from common.errors import RunError
+from common.nets.graph import Graph
 from common.run.metrics import Row, require_finite
 
 # Maps the tensors of a batch to scalar statistics, and to further results such as weights.
@@ -13,10 +14,7 @@ Step = Callable[..., tuple[Mapping[str, tf.Tensor], Sequence[tf.Tensor]]]
 
 
 class CompiledUpdate:
-    """Compiles `step`, which changes `variables`, for batches in the form of `example`.
-
-    XLA (`jit`) fuses a small network's many ops; large ones are faster on oneDNN without it.
-    """
+    """Compiles `step`, which changes `variables`, for batches in the form of `example`."""
 
     def __init__(
         self,
@@ -30,16 +28,8 @@ class CompiledUpdate:
             self._names = list(statistics)
             return [tf.stack(list(statistics.values())), *results]
 
-        function = tf.function(flat_step, jit_compile=jit, autograph=False)
-        self._traced = function.get_concrete_function(
-            *map(tf.TensorSpec.from_tensor, self.pack(example))
-        )
-        # Calling the graph itself skips argument checks that cost a small update's whole time.
-        self._graph, self._captured = self._traced.inference_fn, self._traced.captured_inputs
-        # With one thread, ops run in the caller's: handing them to TensorFlow's own costs time.
-        alone = tf.config.threading.get_inter_op_parallelism_threads() == 1
-        on_cpu = not tf.config.list_logical_devices("GPU")
-        self._executor = "SINGLE_THREADED_EXECUTOR" if alone and on_cpu else ""
+        inputs = list(map(tf.TensorSpec.from_tensor, self.pack(example)))
+        self.run = Graph(flat_step, inputs, jit).run
         # Most of the compiling happens in the first call: make it now, and undo it.
         before = [variable.numpy() for variable in variables]
         self.run(self.pack(example))
@@ -51,10 +41,6 @@ class CompiledUpdate:
     @staticmethod
     def pack(batch: Sequence[np.ndarray]) -> list[tf.Tensor]:
         return [tf.constant(array) for array in batch]
-
-    def run(self, tensors: Sequence[tf.Tensor]) -> Sequence[tf.Tensor]:
-        with tf.experimental.function_executor_type(self._executor):
-            return self._graph.call_flat(*tensors, *self._captured)
 
     def unpack(self, outputs: Sequence[tf.Tensor]) -> tuple[Row, list[np.ndarray]]:
         """The statistics, which must be finite, and the further results."""

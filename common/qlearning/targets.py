@@ -18,8 +18,9 @@ def double_q_value(online: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
 
 
 def pick(values: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
-    """[B] values[b, index[b]]."""
-    return tf.reduce_sum(values * tf.one_hot(tf.cast(index, tf.int32), values.shape[1]), axis=1)
+    """[B, ...] values[b, index[b]]."""
+    mask = tf.one_hot(tf.cast(index, tf.int32), values.shape[1])
+    return tf.reduce_sum(values * (mask if len(values.shape) == 2 else mask[..., None]), axis=1)
 
 
 def squared_loss(error: tf.Tensor) -> tf.Tensor:

@@ -38,7 +38,9 @@ class Transitions(Ring):
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Uniform, with replacement. In two arrays, since each input of an update costs time."""
-        slots = (rng.random(size) * len(self)).astype(np.intp)
+        return self.take((rng.random(size) * len(self)).astype(np.intp))
+
+    def take(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observations = self._frames.observations(self.references.take(slots, axis=0).T)
         return observations, self.values.take(slots, axis=0)
 

@@ -1,0 +1,1 @@
+"""The baselines of the planners: two policy gradients, and exploration by uncertainty."""

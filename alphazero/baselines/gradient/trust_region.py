@@ -1,0 +1,57 @@
+"""The step of TRPO (Schulman et al., ICML 2015, Appendix C), on plain vectors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+Vector = np.ndarray
+DAMPING = 0.001
+
+
+def advantages(
+    rewards: Vector, values: Vector, next_values: Vector, over: Vector, gamma: float
+) -> Vector:
+    """Sums of discounted TD errors to the episode's end, or the batch's: lambda is 1."""
+    errors, total = rewards + gamma * next_values - values, 0.0
+    sums = np.empty(len(errors))
+    for t, error, ends in zip(range(len(errors))[::-1], errors[::-1], over[::-1], strict=True):
+        sums[t] = total = error + (0.0 if ends else gamma * total)
+    return sums
+
+
+def conjugate_gradients(product: Callable[[Vector], Vector], b: Vector) -> Vector:
+    """Solves A x = b from 0, in at most 10 iterations."""
+    x, residual, direction = np.zeros_like(b), b, b
+    for _ in range(10):
+        image, before = product(direction), residual @ residual
+        length = before / (direction @ image)
+        x, residual = x + length * direction, residual - length * image
+        if residual @ residual < 1e-10:
+            break
+        direction = residual + residual @ residual / before * direction
+    return x
+
+
+def full_step(
+    hessian_product: Callable[[Vector], Vector], gradient: Vector, delta: float
+) -> Vector:
+    """The natural gradient, scaled so that s F s / 2 = delta."""
+
+    def fisher_product(x: Vector) -> Vector:
+        return hessian_product(x) + DAMPING * x
+
+    x = conjugate_gradients(fisher_product, gradient.astype(float))
+    return x * np.sqrt(2 * delta / (x @ fisher_product(x)))
+
+
+def line_search(
+    judge: Callable[[Vector], tuple[float, float]], theta: Vector, step: Vector, delta: float
+) -> Vector:
+    """The first of ever shorter steps whose KL is at most 1.5 delta and whose L is no lower."""
+    before, _ = judge(theta)
+    for halvings in range(10):
+        candidate = (theta + step / 2**halvings).astype(theta.dtype)
+        gain, kl = judge(candidate)
+        if np.isfinite(gain) and kl <= 1.5 * delta and gain >= before:
+            return candidate
+    return theta

@@ -1,0 +1,1 @@
+"""Q-learning that explores by the distribution of the return, and by uncertain weights."""

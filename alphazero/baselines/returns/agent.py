@@ -1,0 +1,151 @@
+"""The holder of the weights. It applies the explorers' gradients, copies, and evaluates."""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from alphazero.baselines.returns import drawing, environment
+from alphazero.baselines.returns.config import Config, Progress
+from alphazero.baselines.returns.explorer import Explorer, Report
+from alphazero.baselines.returns.model import Model
+from alphazero.baselines.returns.policies import ExploringPolicy
+from alphazero.games.chains import NeedleChain, SpreadToy
+from common.nets.graph import Graph
+from common.nets.optimizers import Adam
+from common.nets.update import assign_variables, read_variables
+from common.play import Player
+from common.randomness import stream
+from common.run.checkpoint import State
+from common.run.folder import RunFolder
+from common.run.metrics import Row
+from common.workers import TaskQueue, start_pool
+
+PLOTS = 10
+
+
+class Agent:
+    """A `common.run.runner.Agent` whose steps are those of all workers' games."""
+
+    def __init__(self, config: Config, folder: RunFolder) -> None:
+        self._config, self._folder, self._game = config, folder, environment.make(config)
+        self.model = model = Model(config, self._game)
+        self._online = self._target = model.flat.read()
+        self._theta = tf.Variable(self._online)
+        self._optimizer = Adam([self._theta], config.lr)
+        self._apply = Graph(self._adam_step, [model.flat.spec, tf.TensorSpec([])])
+        self._progress = Progress(0, 0, config.t_max, config.max_ep)
+        is_drawable = isinstance(self._game.env.unwrapped, NeedleChain | SpreadToy)
+        self._visits = np.zeros((self._game.spec.shape[0] * is_drawable, 2), int)
+        self._waiting: list[Row] = []  # Rows that have not been logged.
+        self.steps = self.episodes = 0  # As far as they have been.
+        self._explorer: Explorer | TaskQueue
+        if config.workers == 1:
+            self._explorer = Explorer(config, model=model)
+        else:
+            factory = functools.partial(environment.start_explorer, config)
+            pool = start_pool(factory, config.workers, [self._online] * 2, 1, config.ray_address)
+            self._explorer = TaskQueue(pool, config.workers)
+
+    @property
+    def finished(self) -> bool:
+        is_over = self.steps >= self._config.t_max or self.episodes > self._config.max_ep
+        return is_over and not self._waiting
+
+    def advance(self) -> Row:
+        if not self._waiting:
+            self._absorb(self._iterate())
+        row = self._waiting.pop(0)
+        if "episode_length" in row:
+            self.steps, self.episodes = self.steps + int(row["episode_length"]), self.episodes + 1
+        return {"episodes": self.episodes} | row
+
+    def _iterate(self) -> Report:
+        explorer, weights = self._explorer, [self._online, self._target]
+        if isinstance(explorer, Explorer):
+            return explorer.iterate(weights, self._progress, self._descend)
+        while len(explorer) < self._config.workers:
+            explorer.submit("iterate", weights, self._progress)
+        return Report(*explorer.take())
+
+    def _absorb(self, report: Report) -> None:
+        config, before = self._config, self._progress
+        for gradient in report.gradients:
+            self._descend(gradient)
+        if report.posterior:
+            self.model.flat.write(self._online)
+            self.model.network.posterior_mean.assign(report.posterior[0])
+            self.model.network.posterior_root.assign(report.posterior[1])
+            self._adopt_weights()
+        for score, actions, states in report.episodes:
+            self._progress = self._progress.after(len(actions), 1)
+            self._waiting.append({"episode_return": score, "episode_length": len(actions)})
+            if len(self._visits):
+                np.add.at(self._visits, (states, actions), 1)
+        self._waiting[-1] |= report.statistics
+
+        def is_due(per_run: int) -> bool:
+            return self._progress.moments(per_run) > before.moments(per_run)
+
+        if is_due(config.store_copy_freq):
+            self._target = self._online
+        if config.n_eval and is_due(config.evaluate_freq):
+            rng = stream(config.seed, "evaluation", self._progress.steps)
+            self._waiting.append(self.player().evaluate(config.n_eval, rng))
+        if config.visualize and len(self._visits) and is_due(PLOTS):
+            self._folder.write(f"plots/{self._progress.steps}.png", self._draw)
+
+    def _descend(self, gradient: np.ndarray) -> np.ndarray:
+        (self._online,) = self._apply(gradient, self._config.rate(self._progress))
+        return self._online
+
+    def _adam_step(self, gradient: tf.Tensor, rate: tf.Tensor) -> list[tf.Tensor]:
+        self._optimizer.apply([gradient], rate)
+        return [self._theta.read_value()]
+
+    def _adopt_weights(self) -> None:
+        self._online = self.model.flat.read()
+        self._theta.assign(self._online)
+
+    def _draw(self, path: Path) -> None:
+        states, rng = np.eye(len(self._visits))[:-1], stream(self._config.seed, "plot")
+        shown = np.unique(np.linspace(0, len(states) - 1, drawing.MOST_STATES).round().astype(int))
+        draws = [
+            self.model.predict(self._online, states[shown], rng).draws[0]
+            for _ in range(drawing.DRAWS)
+        ]
+        title = f"{self._config.env} after {self._progress.episodes:,} episodes"
+        drawing.draw(shown, np.array(draws), self._visits[:-1], title, path)
+
+    def player(self) -> Player:
+        return Player(self._game, ExploringPolicy(self._config, self.model, self._online))
+
+    def save_weights(self, path: Path) -> None:
+        self.model.flat.write(self._online)
+        self.model.network.save_weights(path)
+
+    def load_weights(self, path: Path) -> None:
+        self.model.network.load_weights(path)
+        self._adopt_weights()
+        self._target = self._online
+
+    def close(self) -> None:
+        if isinstance(self._explorer, TaskQueue):
+            self._explorer.close()
+
+    def get_state(self) -> State:
+        return {
+            "counters": (self.steps, self.episodes, self._progress, self._visits),
+            "variables": read_variables([self._theta, *self._optimizer.variables]),
+            "target": self._target,
+            "explorer": self._explorer.get_state(),
+            "waiting": self._waiting,
+        }
+
+    def set_state(self, state: State) -> None:
+        self.steps, self.episodes, progress, self._visits = state["counters"]
+        assign_variables([self._theta, *self._optimizer.variables], state["variables"])
+        self._online, self._target = state["variables"][0], state["target"]
+        self._explorer.set_state(state["explorer"])
+        self._progress, self._waiting = Progress(*progress), state["waiting"]
