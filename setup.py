@@ -23,6 +23,7 @@ setup(
         "keras>=3.16",  # Batch Renorm.
         "llvmlite",
         "matplotlib",
+        "msgspec",  # Reads long records several times as fast as json.
         "numba",
         "numpy>=2",
         "opencv-python-headless",

@@ -20,7 +20,8 @@ Sketch = list[Branch]  # Parents come first.
 
 
 def sketch(planner: Planner) -> Sketch:
-    tree, branches = planner.tree, []
+    tree = planner.tree
+    branches: Sketch = []
     waiting: list[tuple[float, Branch, int]] = []
 
     def offer(node: int, place: int) -> None:

@@ -33,4 +33,5 @@ PLAYBACK = Playback(
     lambda config: environment.make(config, config.max_ep_len),
     _load,
     searches=lambda config: (True, False) if config.has_network else (True,),
+    search_needs_game=True,
 )

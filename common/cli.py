@@ -50,11 +50,8 @@ def run(
 def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagValues) -> ConfigT:
     """Defines the class's flags on `values`, and builds the config that `args` ask for."""
     settings = settings_of(config_class)
-    for setting in settings.values():
-        flags.DEFINE_flag(_make_flag(setting), values, module_name=sys.argv[0])
-        if setting.alias:
-            flags.DEFINE_alias(setting.alias, setting.name, values, module_name=sys.argv[0])
-    words = list(_normalise(args, values, flagfiles=[]))
+    define_flags(config_class, values)
+    words = list(normalise(args, values))
     unnamed = [word for word in words if not word.startswith("-")]
     takes = settings.get(config_class.POSITIONAL)
     if stray := unnamed[(len(unnamed) if takes.item else 1) if takes else 0 :]:
@@ -67,6 +64,13 @@ def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagVa
     if takes and unnamed:
         given[takes.name] = unnamed if takes.item else unnamed[0]
     return config_class(**given)
+
+
+def define_flags(config_class: type[Settings], values: flags.FlagValues) -> None:
+    for setting in settings_of(config_class).values():
+        flags.DEFINE_flag(_make_flag(setting), values, module_name=sys.argv[0])
+        if setting.alias:
+            flags.DEFINE_alias(setting.alias, setting.name, values, module_name=sys.argv[0])
 
 
 class _Verbatim(flags.ArgumentParser):
@@ -88,15 +92,15 @@ def _make_flag(setting: Setting) -> flags.Flag:
     )
 
 
-def _normalise(
-    args: Sequence[str], values: flags.FlagValues, flagfiles: list[str]
+def normalise(
+    args: Sequence[str], values: flags.FlagValues, flagfiles: list[str] | None = None
 ) -> Iterator[str]:
     """Rewrites each flag as `--name=value`, and replaces flag files by their flags.
 
     absl alone would refuse hyphens in names, and read `--learn False` as true.
     """
     names = {name.lower(): name for name in (*values, "flagfile")}
-    waiting = list(reversed(args))
+    waiting, flagfiles = list(reversed(args)), flagfiles or []
     while waiting:
         arg = waiting.pop()
         if not arg.startswith("-"):
@@ -124,7 +128,7 @@ def _normalise(
             flagfiles.append(value)
             if len(flagfiles) > MAX_FLAGFILES:
                 raise UsageError(f"over {MAX_FLAGFILES} flag files; does {value!r} include itself?")
-            yield from _normalise(_read_flagfile(value), values, flagfiles)
+            yield from normalise(_read_flagfile(value), values, flagfiles)
         else:
             yield f"--{name}={value}"
 

@@ -38,7 +38,8 @@ class Player:
 
     def play(self, rng: np.random.Generator, starts: np.random.Generator | None = None) -> Episode:
         """One game, whose seed is drawn from `starts` if that is given."""
-        play, rewards = Playthrough(self.game, starts or rng, self.ends_at_lost_life), []
+        play = Playthrough(self.game, starts or rng, self.ends_at_lost_life)
+        rewards: list[float] = []
         cap = self.game.step_limit or EVALUATION_STEP_CAP
         while not rewards or not (play.over or len(rewards) == cap):
             if play.needs_start:
@@ -69,9 +70,11 @@ class Playback:
       make_game: config -> the game as evaluation sees it.
       load_player: (config, that game, weights file, whether to search) -> the player.
       searches: config -> the values of "whether to search" that it has, the default first.
+      search_needs_game: whether that search starts from the game's own state.
     """
 
     config_class: type
     make_game: Callable[[Any], Game]
     load_player: Callable[[Any, Game, Path, bool], Player]
     searches: Callable[[Any], tuple[bool, ...]] = lambda config: (False,)
+    search_needs_game: bool = False

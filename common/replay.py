@@ -8,6 +8,7 @@ import cv2
 import numba
 import numpy as np
 import psutil
+from numpy.typing import ArrayLike
 
 from common.envs.observations import ObservationSpec
 from common.errors import UsageError
@@ -113,7 +114,7 @@ class Ring:
     def next_slot(self) -> int:
         return self._added % self._capacity
 
-    def add(self, references: Sequence[int], values: Sequence[float]) -> None:
+    def add(self, references: Sequence[int], values: ArrayLike) -> None:
         slot = self.next_slot
         self.references[slot], self.values[slot] = references, values
         self._added += 1

@@ -179,11 +179,7 @@ class Config(RunConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.batch_size > self.replay_capacity:
-            raise UsageError(
-                f"--batch_size={self.batch_size} is larger than "
-                f"--replay_capacity={self.replay_capacity}; lower the first or raise the second"
-            )
+        self.require_at_most("batch_size", "replay_capacity")
         if self.ray_address is not None and self.workers == 1:
             raise UsageError("--ray_address needs --workers=2 or more; one actor runs in place")
         if self.use_value and not self.compute_value:

@@ -12,20 +12,11 @@ from common.run.metrics import Row
 from hiw import decision
 from hiw.config import Config
 from hiw.planning.atoms import pack_atoms, unpack_atoms
-from hiw.planning.breadth_first import BFS, IW
-from hiw.planning.count_based import CountBasedRolloutIW
-from hiw.planning.planner import Planner, PlannerOptions
-from hiw.planning.rollout_iw import RolloutIW
+from hiw.planning.planner import PlannerOptions
+from hiw.planning.planners import PLANNERS
 from hiw.planning.tree import Tree
 from hiw.planning.two_level import Search
 from hiw.world import World
-
-PLANNERS: dict[str, type[Planner]] = {
-    "BFS": BFS,
-    "IW": IW,
-    "RolloutIW": RolloutIW,
-    "CountbasedRolloutIW": CountBasedRolloutIW,
-}
 
 
 class Streams(NamedTuple):

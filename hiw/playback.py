@@ -25,4 +25,6 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     return Player(game, NetworkPolicy(config, game, exporter.layout, exporter.arrays()))
 
 
-PLAYBACK = Playback(Config, make_game, _load, searches=lambda config: (True, False))
+PLAYBACK = Playback(
+    Config, make_game, _load, searches=lambda config: (True, False), search_needs_game=True
+)

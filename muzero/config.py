@@ -86,7 +86,7 @@ class Config(RunConfig):
     )
     seed: int = option(1234, "Seed of every random stream.", at_least=0)
     num_training_steps: int = option(
-        10_000, "Length of the run, in learner steps.", at_least=1, may_change=True
+        12_000, "Length of the run, in learner steps.", at_least=1, may_change=True
     )
     workers: int = option(1, "Self-play processes; 1 plays in the learner's.", at_least=1)
     ray_address: str | None = option(
@@ -109,13 +109,13 @@ class Config(RunConfig):
     max_considered: int = option(16, "Root actions that Gumbel search considers.", at_least=1)
     gumbel_scale: float = option(1.0, "Scale of its root noise.", at_least=0)
 
-    state_units: int = option(8, "Size of the state of `small`.", at_least=2, at_most=8192)
-    hidden_units: int = option(16, "Hidden width of `small`.", at_least=1, at_most=8192)
+    state_units: int = option(64, "Size of the state of `small`.", at_least=2, at_most=8192)
+    hidden_units: int = option(64, "Hidden width of `small`.", at_least=1, at_most=8192)
     num_cat: int = option(41, "Atoms of the value and reward supports.", at_least=2)
     cat_min: float = option(-20.0, "Their least atom, after the transform.")
     cat_max: float = option(20.0, "Their greatest atom, after the transform.")
 
-    model_rollout_length: int = option(10, "K, the unrolled steps.", at_least=1, at_most=100)
+    model_rollout_length: int = option(5, "K, the unrolled steps.", at_least=1, at_most=100)
     env_rollout_length: int = option(50, "n, the rewards in a value target.", at_least=1)
     bootstrap: Literal["target_net", "search"] = option(
         "target_net", "What follows those rewards: a frozen network's value, or the search's."
@@ -132,17 +132,17 @@ class Config(RunConfig):
     priority_alpha: float = option(0.5, "Exponent of the priorities; 0 is uniform.", **_SHARE)
     priority_beta: float = option(1.0, "Exponent of the importance weights.", **_SHARE)
     replay_ratio: float = option(
-        1.5, "Updates for each step played. 0 plays until an episode ends for each.", at_least=0
+        0.5, "Updates for each step played. 0 plays until an episode ends for each.", at_least=0
     )
     train_agent_every: int = option(1, "Learner steps for each update.", at_least=1)
     update_actor_params_every: int = option(10, "Learner steps between new weights.", at_least=1)
     update_temperature_every: int = option(10, "Learner steps between temperatures.", at_least=1)
 
-    learning_rate: float = option(0.02, "Adam's first rate.", above=0)
-    lr_decay_rate: float = option(0.8, "Its factor for each --lr_decay_steps.", above=0, at_most=1)
+    learning_rate: float = option(0.005, "Adam's first rate.", above=0)
+    lr_decay_rate: float = option(0.85, "Its factor in --lr_decay_steps.", above=0, at_most=1)
     lr_decay_steps: int = option(1000, "See lr_decay_rate.", at_least=1)
     adam_eps: float = option(1e-8, "Adam's epsilon.", above=0)
-    grad_clip: float = option(0.0, "Bound on the gradient's norm; 0 is none.", at_least=0)
+    grad_clip: float = option(5.0, "Bound on the gradient's norm; 0 is none.", at_least=0)
 
     eval_every: int = option(1000, "Learner steps between evaluations.", at_least=1)
     num_evals: int = option(5, "Episodes of one evaluation; 0 turns it off.", at_least=0)

@@ -47,7 +47,7 @@ class Learner:
         judge = self._judge if config.bootstrap == "target_net" else None
         sample = self.replay.sample(config.batch_size, self._rng, judge)
         self._reanalyse(sample)
-        arrays = [np.float32(config.rate(step)), *self.make_batch(sample)]
+        arrays = [np.array(config.rate(step), np.float32), *self.make_batch(sample)]
         if self._update is None:
             jit = config.preset == "small"
             self._update = CompiledUpdate(self._gradient_step, arrays, self._variables, jit)

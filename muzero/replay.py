@@ -72,10 +72,9 @@ class Replay:
             self._evict()
         for index, frame in enumerate(trajectory.frames):
             self._frames.add(frame, first=index == 0)
-        new = np.zeros(size, self._entries.dtype)
-        new["action"], new["reward"], new["policy"], new["value"], new["terminated"] = trajectory[
-            1:
-        ]
+        new: np.ndarray = np.zeros(size, self._entries.dtype)
+        new["action"], new["reward"], new["policy"], new["value"] = trajectory[1:5]
+        new["terminated"] = trajectory.terminated
         new["earlier"], new["left"] = np.arange(size), np.arange(size)[::-1]
         for j in range(1, min(n, size - 1) + 1):
             new["partial_return"][:-j] += gamma ** (j - 1) * trajectory.rewards[j:]

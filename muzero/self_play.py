@@ -32,7 +32,11 @@ class _Seat:
 
     def start(self) -> None:
         self.play.start()
-        first = {"frames": [self.play.frames[-1]], "actions": [0], "rewards": [0.0]}
+        first: dict[str, list] = {
+            "frames": [self.play.frames[-1]],
+            "actions": [0],
+            "rewards": [0.0],
+        }
         self.entries = {**first, "policies": [], "values": []}
 
     def note_search(self, policy: np.ndarray, value: float) -> None:

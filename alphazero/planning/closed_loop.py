@@ -8,13 +8,13 @@ import dataclasses
 import math
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from alphazero.planning.planner import Options, Root, TracingPlanner
 from alphazero.planning.statistics import NO_NODE, PUCT, back_up, descend, select
 from alphazero.planning.world import World
-from common.envs.simulator import Snapshot
 from common.randomness import draw_weighted
 from common.run import console
 
@@ -26,7 +26,7 @@ SAME_STATE_DISTANCE = 0.01
 @dataclasses.dataclass(slots=True)
 class State:
     frame: np.ndarray
-    snapshot: Snapshot | None
+    snapshot: Any  # None until it is needed.
     reward: float = 0.0  # The latest one that led here.
     final: bool = False
     # With widening: for each action, the children by their observations.

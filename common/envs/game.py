@@ -59,14 +59,14 @@ class Game:
         kinds = {gym.spaces.Discrete: "discrete", gym.spaces.Box: "continuous"}
         if isinstance(space, gym.spaces.Discrete) and not continuous:
             self.num_actions, self.first_action = int(space.n), int(space.start)
-            self._decode: Callable[[Any], Any] = functools.partial(operator.add, self.first_action)
+            self.decode: Callable[[Any], Any] = functools.partial(operator.add, self.first_action)
         elif isinstance(space, gym.spaces.Box) and continuous:
             if not space.is_bounded() or space.dtype.kind != "f":
                 raise UsageError(
                     f"{self.name} has the actions {space}; they must be bounded floats"
                 )
             self.action_size = space.low.size
-            self._decode = functools.partial(_to_bounds, space)
+            self.decode = functools.partial(_to_bounds, space)
         else:
             raise UsageError(
                 f"{self.name} has {kinds.get(type(space), 'compound')} actions, {space}; "
@@ -91,7 +91,7 @@ class Game:
         return self._first_outcome(*self.env.next_life())
 
     def step(self, action: Any) -> Outcome:
-        observation, reward, terminated, truncated, info = self.env.step(self._decode(action))
+        observation, reward, terminated, truncated, info = self.env.step(self.decode(action))
         self.elapsed += 1
         if not math.isfinite(reward):
             raise RunError(f"{self.name} gave a {_fault(reward)} reward on move {self.elapsed}")

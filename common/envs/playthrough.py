@@ -40,9 +40,9 @@ class Playthrough:
     def step(self, action: Any) -> Outcome:
         """A lost life counts as `terminated` if that was asked for."""
         self.actions.append(action)
-        self.at_start = False
         outcome = self.game.step(action)
-        self.frames, self.reward = (*self.frames[1:], outcome.frame), outcome.reward
+        self.show(outcome.frame, first=False)
+        self.reward = outcome.reward
         self.score += outcome.reward
         self.needs_start = self.over = outcome.terminated or outcome.truncated
         if self._ends_at_lost_life:
@@ -59,9 +59,13 @@ class Playthrough:
         self.score = outcome.reward
         self._show_first(outcome)
 
+    def show(self, frame: np.ndarray, first: bool) -> None:
+        self.frames = self.game.spec.first_stack(frame) if first else (*self.frames[1:], frame)
+        self.at_start = first
+
     def _show_first(self, outcome: Outcome) -> None:
-        self.frames = self.game.spec.first_stack(outcome.frame)
-        self._lives, self.needs_start, self.at_start = outcome.info.get("lives", 0), False, True
+        self.show(outcome.frame, first=True)
+        self._lives, self.needs_start = outcome.info.get("lives", 0), False
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"stream": self._rng.bit_generator.state}

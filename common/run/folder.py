@@ -23,11 +23,12 @@ from common.run import checkpoint, console
 FORMAT_VERSION = 1
 CHECKPOINTS_KEPT = 2
 CONFIG_FILE = "config.json"
+METRICS_FILE = "metrics.jsonl"
 WEIGHTS_FILE = "model.weights.h5"
 BEST_WEIGHTS_FILE = "best.weights.h5"
 _LIBRARIES = ("tensorflow", "keras", "numpy", "gymnasium", "ale-py", "h5py")
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
-_TRAINING_OUTPUTS = ("metrics.jsonl", WEIGHTS_FILE, "checkpoints")
+_TRAINING_OUTPUTS = (METRICS_FILE, WEIGHTS_FILE, "checkpoints")
 
 
 @contextlib.contextmanager
@@ -130,8 +131,8 @@ class RunFolder:
     def has_begun(self) -> bool:
         return bool(self._list_checkpoints())
 
-    def write_config(self) -> None:
-        text = json.dumps(self._record, indent=2) + "\n"
+    def write_config(self, finished: bool = True) -> None:
+        text = json.dumps(self._record | {"finished": finished}, indent=2) + "\n"
         self.write(CONFIG_FILE, lambda aside: aside.write_text(text, encoding="utf-8"))
 
     def load(self) -> checkpoint.State | None:
@@ -147,7 +148,7 @@ class RunFolder:
                 console.warn(f"checkpoint {bad} is damaged; falling back to {path.name}")
                 bad.replace(bad.with_suffix(".damaged"))
             return state
-        metrics = self.path / "metrics.jsonl"
+        metrics = self.path / METRICS_FILE
         if damaged or (metrics.exists() and metrics.stat().st_size):
             raise RunError(
                 f"every checkpoint in {self._checkpoints} is damaged or missing; "

@@ -13,6 +13,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from common.errors import RunError
 from common.run import console
+from common.run.folder import METRICS_FILE
 
 Row = dict[str, float]
 
@@ -53,7 +54,7 @@ class MetricsLog:
     """Appends rows to the first `keep_bytes` of the record; later ones are of a lost future."""
 
     def __init__(self, folder: Path, keep_bytes: int, tensorboard: bool) -> None:
-        self._file = (folder / "metrics.jsonl").open("a+b", buffering=0)
+        self._file = (folder / METRICS_FILE).open("a+b", buffering=0)
         self._file.seek(0)
         kept = self._file.readall()[:keep_bytes]
         if len(kept) < keep_bytes:

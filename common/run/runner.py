@@ -3,10 +3,7 @@
 import contextlib
 import dataclasses
 import shlex
-import signal
-import threading
 import time
-from collections.abc import Iterator
 from typing import Any, Protocol
 
 from common.errors import Interrupted, RunError
@@ -14,6 +11,7 @@ from common.run import console
 from common.run.checkpoint import State
 from common.run.folder import WEIGHTS_FILE, RunFolder, disk_faults_reported
 from common.run.metrics import MetricsLog, Row, require_finite
+from common.signals import deferred_signals
 
 SAVE_EVERY_SECONDS = 300.0
 
@@ -54,7 +52,7 @@ class Schedule:
 
 def train(agent: Agent, folder: RunFolder, schedule: Schedule, tensorboard: bool) -> None:
     """Runs `agent` to its end, from the folder's last checkpoint if there is one."""
-    with disk_faults_reported(folder.path), _deferred_signals() as signals:
+    with disk_faults_reported(folder.path), deferred_signals() as signals:
         run = _Run(agent, folder, tensorboard)
         with contextlib.closing(run.log):
             run.loop(schedule, signals)
@@ -74,7 +72,7 @@ class _Run:
         if saved:
             agent.set_state(saved["agent"])
             console.say(f"Resuming at step {agent.steps:,}.")
-        folder.write_config()
+        folder.write_config(finished=False)
         self.log = MetricsLog(folder.path, saved["metrics_bytes"] if saved else 0, tensorboard)
         self._save(checkpoint=not saved)
 
@@ -90,6 +88,7 @@ class _Run:
             # After the checkpoint, so that a continued run drops this row.
             if agent.finished and schedule.eval_at_end and self._done % (schedule.eval_every or 1):
                 self._record(agent.evaluate())
+            self._folder.write_config(finished=agent.finished)
         except RunError as error:
             raise RunError(
                 f"at step {agent.steps}: {error}; the checkpoint of step {self._saved_step} is kept"
@@ -135,20 +134,3 @@ class _Run:
 def _crossed(period: int | None, before: int, after: int) -> bool:
     """Whether a multiple of `period` was passed: one advance can be many steps."""
     return period is not None and after // period > before // period
-
-
-@contextlib.contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Collects SIGINT and SIGTERM in a list. A second Ctrl-C is not deferred."""
-    received: list[int] = []
-
-    def defer(number: int, _: object) -> None:
-        if number == signal.SIGINT and number in received:
-            raise KeyboardInterrupt
-        received.append(number)
-
-    with contextlib.ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                stack.callback(signal.signal, number, signal.signal(number, defer))
-        yield received

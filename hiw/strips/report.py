@@ -5,6 +5,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
+from common.outputs import as_text
 from hiw.strips.reading import Atom, show
 from hiw.strips.solving import Result
 
@@ -25,9 +26,9 @@ class Report:
         self._rows: list[dict[str, Any]] = []
         self._common: dict[str, Any] = {
             "ground_time": ground_time,
-            "domain_path": _as_text(str(domain.parent)),
-            "domain_file": _as_text(domain.name),
-            "instance_file": _as_text(problem.name),
+            "domain_path": as_text(str(domain.parent)),
+            "domain_file": as_text(domain.name),
+            "instance_file": as_text(problem.name),
         }
         (folder / "plans").mkdir(exist_ok=True)
         for old in (folder / "plans").glob("goal*.plan"):
@@ -55,8 +56,3 @@ class Report:
     def _write(self, mode: str, row: dict[str, Any]) -> None:
         with (self._folder / "goals.csv").open(mode, newline="", encoding="utf-8") as file:
             csv.DictWriter(file, _COLUMNS).writerow(row)
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

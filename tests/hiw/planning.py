@@ -7,9 +7,9 @@ import numpy as np
 from common.envs.simulator import make_simulator
 from hiw.config import Config
 from hiw.environment import make_game
-from hiw.episode import PLANNERS
 from hiw.features import Tiles, basic_atoms
 from hiw.planning.planner import PlannerOptions
+from hiw.planning.planners import PLANNERS
 from hiw.planning.tree import Node, Tree
 from hiw.planning.two_level import Search
 

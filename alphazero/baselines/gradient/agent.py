@@ -1,7 +1,6 @@
 """What TRPO and GPOMDP share: playing a step, evaluating, and their weights."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -69,12 +68,13 @@ class GradientAgent:
             if isinstance(race, Race):
                 more[-1] |= {"n_pits": episode.actions.count(PIT), "damage": race.state[1]}
         if game.spec.shape == (1,) and np.isfinite(bounds := np.ravel(game.encoder.bounds())).all():
-            self._folder.write("policy.png", lambda path: self._draw_policy(*bounds, path=path))
+            self._folder.write("policy.png", lambda path: self._draw_policy(bounds, path))
         return summarise(episodes) | {k: float(np.mean([m[k] for m in more])) for k in more[0]}
 
-    def _draw_policy(self, low: Any, high: Any, path: Path) -> None:
+    def _draw_policy(self, bounds: np.ndarray, path: Path) -> None:
         from matplotlib.figure import Figure  # It takes a third of a second to load.
 
+        low, high = bounds
         count = min(int((high - low) / _PLOT_SPACING) + 1, _PLOT_POINTS)
         states = np.linspace(low, high, count, dtype=np.float32)
         figure = Figure(figsize=(6, 3), layout="constrained")

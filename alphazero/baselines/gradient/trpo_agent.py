@@ -76,7 +76,7 @@ class TRPO(GradientAgent):
                 lambda x: self.hessian_product(old, x, few)[0], gradient, delta
             )
             theta = trust_region.line_search(
-                lambda new: tuple(self.judge(new, old, states, *batch)[:2]), old, step, delta
+                lambda new: self.judge(new, old, states, *batch)[:2], old, step, delta
             )
             self.networks.set_theta(theta)
         gain, kl, entropy = map(float, self.judge(theta, old, states, *batch)[:3])

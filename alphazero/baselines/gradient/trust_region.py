@@ -1,6 +1,6 @@
 """The step of TRPO (Schulman et al., ICML 2015, Appendix C), on plain vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def full_step(
 
 
 def line_search(
-    judge: Callable[[Vector], tuple[float, float]], theta: Vector, step: Vector, delta: float
+    judge: Callable[[Vector], Sequence], theta: Vector, step: Vector, delta: float
 ) -> Vector:
     """The first of ever shorter steps whose KL is at most 1.5 delta and whose L is no lower."""
     before, _ = judge(theta)

@@ -82,7 +82,7 @@ class Explorer:
         columns = states[:-1], actions, rewards, states[1:], terminated, [*actions[1:], ANEW], slots
         return play.score, Steps(*map(np.asarray, columns))
 
-    def _rows(self, steps: Steps) -> list[tuple[np.ndarray, ...]]:
+    def _rows(self, steps: Steps) -> list:
         config, rows = self._config, []
         for _ in range(config.n_rep_mc):
             weights = self._online, self._target

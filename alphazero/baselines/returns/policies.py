@@ -36,7 +36,7 @@ class ExploringPolicy:
         self._epsilon = epsilon if epsilon and config.policy == "egreedy" else 0.0
         self._on_mean = epsilon is None and config.eval_on_mean_output
         self._noisy = epsilon is not None or not config.eval_on_mean_params
-        self._weight_seed = None
+        self._weight_seed: np.ndarray | None = None
 
     def __call__(self, play: Playthrough, rng: np.random.Generator) -> int:
         if play.at_start and self._config.fix_seed_per_roll_out:

@@ -1,0 +1,53 @@
+"""The Monte Carlo planners on their own, with any Gymnasium game as the simulator."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from alphazero.planning.closed_loop import Network
+from alphazero.planning.planner import Options, Root
+from alphazero.planning.planners import make_planner
+from common.envs.game import Game
+from common.envs.simulator import check_simulator
+from common.randomness import stream
+
+
+class Advisor:
+    """Plans in a copy of its own, so the game that it advises on is never disturbed.
+
+    Args:
+      make_env: makes the game, wrapped as the one that you play is.
+      planner: a name that `--planner` takes.
+      budget: simulator calls for each decision; with a network, traces.
+      network: for the two AlphaZeros: observation -> (float32 prior, value).
+      options: the fields of `Options`, such as `c` and `gamma`.
+    """
+
+    def __init__(
+        self,
+        make_env: Callable[[], gym.Env],
+        planner: str = "open_loop",
+        budget: int = 1000,
+        network: Network | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> None:
+        def make_game() -> Game:
+            return Game("the game", make_env(), None)
+
+        check_simulator(make_game)
+        self._real = make_game()
+        self._planner = make_planner(planner, make_game(), Options(**options), network)
+        self._budget, self._rng = budget, stream(seed, "search")
+
+    def search(self, env: gym.Env, observation: Any, horizon: int) -> Root:
+        """The visits and the Q of each action, looking `horizon` steps ahead of `env` as it is."""
+        real, planner = self._real, self._planner
+        real.env = env
+        planner.tree.clear()
+        return planner.search(real, real.encoder(observation), horizon, self._budget, self._rng)
+
+    def act(self, env: gym.Env, observation: Any, horizon: int) -> int:
+        root = self.search(env, observation, horizon)
+        return self._real.decode(self._planner.choose(root, self._rng))

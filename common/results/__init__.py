@@ -1,0 +1,1 @@
+"""Many runs as one result: reading, grouping, intervals, tables and figures."""

@@ -1,0 +1,35 @@
+"""Averages and their 95% intervals."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+RESAMPLES = 2000
+
+
+def margin(values: Sequence[float]) -> float:
+    """Half the width of Student's interval for the mean of two or more values."""
+    count = len(values)
+    return float(special.stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count))
+
+
+def describe_mean(values: Sequence[float]) -> str:
+    if len(values) == 1:
+        return f"{values[0]:.5g} (one episode has no interval)"
+    return f"{np.mean(values):.5g} +- {margin(values):.3g} (95% interval, {len(values)} episodes)"
+
+
+def interquartile_mean(values: np.ndarray) -> np.ndarray:
+    """Along the last axis, without its lowest and its highest quarter, rounded down."""
+    count = values.shape[-1]
+    return np.sort(values)[..., count // 4 : count - count // 4].mean(axis=-1)
+
+
+def estimate(values: np.ndarray, seed: int) -> tuple[float, float, float]:
+    """The IQM of one value a run, and its percentile bootstrap interval: NaN for a single run."""
+    low = high = np.nan
+    if len(values) > 1:
+        resampled = np.random.default_rng(seed).choice(values, (RESAMPLES, len(values)))
+        low, high = np.percentile(interquartile_mean(resampled), [2.5, 97.5])
+    return float(interquartile_mean(values)), float(low), float(high)

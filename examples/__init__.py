@@ -1,0 +1,1 @@
+"""Runnable examples of the Python API. The tests run each."""
