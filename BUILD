@@ -9,17 +9,99 @@ py_library(
     srcs = glob(["common/**/*.py"]),
 )
 
-py_library(
-    name = "hiw",
-    srcs = glob(["hiw/**/*.py"]),
+py_binary(
+    name = "common_evaluate",
+    srcs = ["common/evaluate.py"],
+    main = "common/evaluate.py",
     deps = [":common"],
 )
 
 py_binary(
-    name = "hiw_main",
-    srcs = ["hiw/main.py"],
-    main = "hiw/main.py",
-    deps = [":hiw"],
+    name = "common_plot",
+    srcs = ["common/plot.py"],
+    main = "common/plot.py",
+    deps = [":common"],
+)
+
+py_binary(
+    name = "common_sweep",
+    srcs = ["common/sweep.py"],
+    main = "common/sweep.py",
+    deps = [":common"],
+)
+
+py_library(
+    name = "alphazero",
+    srcs = glob(["alphazero/**/*.py"]),
+    deps = [":common"],
+)
+
+py_binary(
+    name = "alphazero_baselines_gpomdp",
+    srcs = ["alphazero/baselines/gpomdp.py"],
+    main = "alphazero/baselines/gpomdp.py",
+    deps = [":alphazero"],
+)
+
+py_binary(
+    name = "alphazero_baselines_trpo",
+    srcs = ["alphazero/baselines/trpo.py"],
+    main = "alphazero/baselines/trpo.py",
+    deps = [":alphazero"],
+)
+
+py_binary(
+    name = "alphazero_baselines_uncertainty",
+    srcs = ["alphazero/baselines/uncertainty.py"],
+    main = "alphazero/baselines/uncertainty.py",
+    deps = [":alphazero"],
+)
+
+py_binary(
+    name = "alphazero_main",
+    srcs = ["alphazero/main.py"],
+    main = "alphazero/main.py",
+    deps = [":alphazero"],
+)
+
+py_binary(
+    name = "alphazero_replay",
+    srcs = ["alphazero/replay.py"],
+    main = "alphazero/replay.py",
+    deps = [":alphazero"],
+)
+
+py_library(
+    name = "doublegum",
+    srcs = glob(["doublegum/**/*.py"]),
+    deps = [":common"],
+)
+
+py_binary(
+    name = "doublegum_continuous",
+    srcs = ["doublegum/continuous.py"],
+    main = "doublegum/continuous.py",
+    deps = [":doublegum"],
+)
+
+py_binary(
+    name = "doublegum_main",
+    srcs = ["doublegum/main.py"],
+    main = "doublegum/main.py",
+    deps = [":doublegum"],
+)
+
+py_binary(
+    name = "doublegum_noise",
+    srcs = ["doublegum/noise.py"],
+    main = "doublegum/noise.py",
+    deps = [":doublegum"],
+)
+
+py_library(
+    name = "hiw",
+    srcs = glob(["hiw/**/*.py"]),
+    deps = [":common"],
 )
 
 py_binary(
@@ -29,10 +111,37 @@ py_binary(
     deps = [":hiw"],
 )
 
+py_binary(
+    name = "hiw_main",
+    srcs = ["hiw/main.py"],
+    main = "hiw/main.py",
+    deps = [":hiw"],
+)
+
+py_library(
+    name = "muzero",
+    srcs = glob(["muzero/**/*.py"]),
+    deps = [":common"],
+)
+
+py_binary(
+    name = "muzero_main",
+    srcs = ["muzero/main.py"],
+    main = "muzero/main.py",
+    deps = [":muzero"],
+)
+
 py_library(
     name = "temporl",
     srcs = glob(["temporl/**/*.py"]),
     deps = [":common"],
+)
+
+py_binary(
+    name = "temporl_continuous",
+    srcs = ["temporl/continuous.py"],
+    main = "temporl/continuous.py",
+    deps = [":temporl"],
 )
 
 py_binary(
@@ -49,20 +158,29 @@ py_binary(
     deps = [":temporl"],
 )
 
-py_binary(
-    name = "temporl_continuous",
-    srcs = ["temporl/continuous.py"],
-    main = "temporl/continuous.py",
-    deps = [":temporl"],
+py_library(
+    name = "examples",
+    srcs = glob(["examples/**/*.py"]),
+    data = glob(["examples/pddl/*"]),
+    deps = [
+        ":alphazero",
+        ":common",
+        ":hiw",
+        ":muzero",
+        ":temporl",
+    ],
 )
 
 py_library(
     name = "benchmarks",
     srcs = glob(["benchmarks/**/*.py"]),
-    data = glob(["examples/**"]),
+    data = glob(["examples/pddl/*"]),
     deps = [
+        ":alphazero",
         ":common",
+        ":doublegum",
         ":hiw",
+        ":muzero",
         ":temporl",
     ],
 )
@@ -74,6 +192,8 @@ py_test(
     data = glob([
         "*.md",
         "docs/**",
+        "run_scripts/*",
+        "tests/fixtures/*",
     ]) + [
         "BUILD",
         "pyproject.toml",
@@ -81,9 +201,12 @@ py_test(
     ],
     main = "tests/__main__.py",
     deps = [
-        ":benchmarks",
+        ":alphazero",
         ":common",
+        ":doublegum",
+        ":examples",
         ":hiw",
+        ":muzero",
         ":temporl",
     ],
 )

@@ -45,6 +45,7 @@ setup(
             "hypothesis",
             "mypy",
             "pytest",
+            "pytest-xdist",
             "ruff",
             "setuptools>=70.1",
             "types-psutil",

@@ -12,7 +12,7 @@ from common.run.folder import RunFolder
 from common.run.metrics import Row, Window
 from muzero import environment
 from muzero.config import Config
-from muzero.evaluation import GreedyPolicy
+from muzero.evaluation import greedy_player
 from muzero.learner import Learner
 from muzero.model import LearntModel
 from muzero.search.search import Search
@@ -91,7 +91,7 @@ class Agent:
 
     def player(self) -> Player:
         model = LearntModel(self.learner.exporter.layouts, self.learner.exporter.weights())
-        return Player(self._eval_game, GreedyPolicy(model, Search.of(self._config)))
+        return greedy_player(self._eval_game, model, Search.of(self._config))
 
     def evaluate(self) -> Row:
         if not self._config.num_evals:

@@ -2,19 +2,29 @@
 
 import numpy as np
 
+from common.envs.game import Game
 from common.envs.playthrough import Playthrough
+from common.play import Player
 from muzero.model import Inputs, LearntModel
 from muzero.search.search import Search
 
 
-class GreedyPolicy:
-    """A `common.play.Policy`: the search's choice without noise, or with no search the prior's."""
+def greedy_player(game: Game, model: LearntModel, search: Search | None) -> Player:
+    """Plays the search's choice without noise, or with no search the prior's.
 
-    def __init__(self, model: LearntModel, search: Search | None) -> None:
-        self._model, self._search = model, search
+    On Atari it scores whole games, but each life begins as in training: the agent has never had to
+    fire the ball itself.
+    """
+    since_start: list[int] = []
 
-    def __call__(self, play: Playthrough, rng: np.random.Generator) -> int:
-        inputs = Inputs.of([(play.frames, play.actions)])
-        if self._search is None:
-            return int(self._model.initial(inputs)[1].argmax())
-        return int(self._search(self._model.functions, inputs, rng).action[0])
+    def policy(play: Playthrough, rng: np.random.Generator) -> int:
+        if play.at_start:
+            since_start.clear()
+        inputs = Inputs.of([(play.frames, since_start)])
+        if search is None:
+            since_start.append(int(model.initial(inputs)[1].argmax()))
+        else:
+            since_start.append(int(search(model.functions, inputs, rng).action[0]))
+        return since_start[-1]
+
+    return Player(game, policy, ends_at_lost_life=game.is_atari)

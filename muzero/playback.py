@@ -8,7 +8,7 @@ from common.play import Playback, Player
 from common.support import Support
 from muzero import environment
 from muzero.config import Config
-from muzero.evaluation import GreedyPolicy
+from muzero.evaluation import greedy_player
 from muzero.model import LearntModel
 from muzero.search.search import Search
 
@@ -22,7 +22,7 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     networks.whole().load_weights(weights)
     exporter = ModelExporter(networks, Support(config.cat_min, config.cat_max, config.num_cat))
     model = LearntModel(exporter.layouts, exporter.weights())
-    return Player(game, GreedyPolicy(model, Search.of(config) if search else None))
+    return greedy_player(game, model, Search.of(config) if search else None)
 
 
 PLAYBACK = Playback(Config, environment.make, _load, searches=lambda config: (True, False))

@@ -68,8 +68,9 @@ class GridEnv(gym.Env):
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict]:
         self._steps += 1
-        self._state, *rest = step(self._grid, self._state, action, self._steps, self.np_random)
-        return self._state, *rest, {}
+        moved = step(self._grid, self._state, action, self._steps, self.np_random)
+        self._state, reward, terminated, truncated = moved
+        return self._state, reward, terminated, truncated, {}
 
     def render(self) -> Any:
         colours = {_LAVA: (220, 70, 40), _GOAL: (60, 170, 80)}

@@ -8,12 +8,14 @@ import numpy as np
 
 from common.envs.game import Game, make_game
 from common.errors import UsageError
+from common.play import Player
 from common.randomness import draw_seed, stream
 from common.run import console
 from common.run.checkpoint import State
 from common.run.metrics import Row
 from temporl import grids
 from temporl.config import TabularConfig
+from temporl.holding import HoldingPolicy
 from temporl.tables import Tables, decide, play_episode
 
 MAX_ENTRIES = 100_000_000
@@ -107,6 +109,9 @@ class TabularAgent:
     def decide(self, frames: tuple[np.ndarray, ...], rng: np.random.Generator) -> tuple[int, int]:
         """The greedy action and hold for a one-hot observation."""
         return decide(self.tables, int(frames[-1].argmax()), 0.0, False, rng)
+
+    def player(self) -> Player:
+        return Player(make_gymnasium_game(self._config), HoldingPolicy(self.decide))
 
     def _play(
         self, game: grids.Grid | Game, exploration: float, learn: bool, rng: np.random.Generator

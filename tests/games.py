@@ -157,3 +157,39 @@ class Constant(Aim):
 
 gym.register("Aim-v0", Aim, max_episode_steps=5)
 gym.register("Constant-v0", Constant, max_episode_steps=5)
+
+
+class Awkward(gym.Env):
+    """A short random walk. Its actions start at -1, and it rewrites and returns one array.
+
+    `kind` is "vector" (float64), "table" (an integer from 3), or "box" (continuous actions).
+    """
+
+    gives_nan = False
+
+    def __init__(self, kind="vector"):
+        self._kind, self._shown = kind, np.zeros(2)
+        self.action_space = spaces.Discrete(3, start=-1)
+        self.observation_space = spaces.Box(-9, 9, (2,), np.float64)
+        if kind == "table":
+            self.observation_space = spaces.Discrete(7, start=3)
+        if kind == "box":
+            self.action_space = spaces.Box(-1.5, 0.5, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self._shown[:] = self.np_random.integers(-1, 2), 0
+        return self._observe(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self._shown += np.sum(action), 1
+        position = self._shown[0] = np.clip(self._shown[0], -3, 3)
+        reward = np.nan if Awkward.gives_nan else position / 2 + 0.1
+        return self._observe(), reward, abs(position) == 3, False, {}
+
+    def _observe(self):
+        return int(self._shown[0]) + 6 if self._kind == "table" else self._shown
+
+
+gym.register("Awkward-v0", Awkward, max_episode_steps=6)

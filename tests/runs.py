@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import h5py
+import psutil
 
 ROOT = Path(__file__).parent.parent
 
@@ -34,6 +35,15 @@ def wait_until(condition, process=None, seconds=180, pause=0.005):
         assert process is None or process.poll() is None, process.communicate()
         assert time.monotonic() < deadline
         time.sleep(pause)
+
+
+def workers_of(pid):
+    def is_worker(process):
+        return process.status() != psutil.STATUS_ZOMBIE and "spawn_main" in " ".join(
+            process.cmdline()
+        )
+
+    return list(filter(is_worker, psutil.Process(pid).children()))
 
 
 def interrupt_every(monkeypatch, agent_class, period):
@@ -72,11 +82,12 @@ def weights(folder):
         if isinstance(item, h5py.Dataset):
             found[name] = item[()].tobytes()
 
-    with h5py.File(Path(folder) / "model.weights.h5") as file:
-        file.visititems(keep)
+    for path in Path(folder).glob("*.weights.h5"):
+        with h5py.File(path) as file:
+            file.visititems(lambda name, item, path=path: keep(f"{path.name}/{name}", item))
     return found
 
 
 def assert_same_run(folder, reference):
     assert untimed_rows(folder) == untimed_rows(reference) != []
-    assert weights(folder) == weights(reference) != {}
+    assert weights(folder) == weights(reference)

@@ -14,7 +14,7 @@ from common.config import settings_of
 from tests.runs import ROOT, rows
 
 PACKAGES = {path.parent.name for path in ROOT.glob("*/__init__.py")}
-PAPERS = PACKAGES - {"common", "benchmarks", "tests"}
+PAPERS = PACKAGES - {"common", "benchmarks", "examples", "tests"}
 
 
 def imported_packages(path):

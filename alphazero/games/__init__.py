@@ -21,5 +21,5 @@ for _id, _class, _horizon, _kwargs in (
     gym.register(_id, f"{__name__}.{_class}", max_episode_steps=_horizon, kwargs=_kwargs)
 
 for _version, _size in enumerate(("4x4", "8x8")):
-    _kwargs = {"map_name": _size, "is_slippery": False}
-    gym.register(f"FrozenLakeNotSlippery-v{_version}", _LAKE, kwargs=_kwargs)
+    _lake = {"map_name": _size, "is_slippery": False}
+    gym.register(f"FrozenLakeNotSlippery-v{_version}", _LAKE, kwargs=_lake)

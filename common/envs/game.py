@@ -51,7 +51,7 @@ class Game:
         self.elapsed = 0
         self.continuous = isinstance(env.action_space, gym.spaces.Box)
         self._read_actions(env.action_space, self.continuous if continuous is None else continuous)
-        self.encoder = FrameEncoder(env.observation_space)
+        self.encoder = FrameEncoder(env.observation_space, shrinks=not self.is_atari)
         self.spec = ObservationSpec(self.encoder.shape, self.encoder.dtype)
         self._has_floats = self.spec.dtype != np.uint8
 

@@ -44,7 +44,7 @@ class ObservationSpec:
 class FrameEncoder:
     """Copies each observation of a space into a frame of `shape` and `dtype`."""
 
-    def __init__(self, space: spaces.Space) -> None:
+    def __init__(self, space: spaces.Space, shrinks: bool = True) -> None:
         if not space.is_np_flattenable:
             raise UsageError(
                 f"observations of {space} have no fixed size; wrap the game to give a Box"
@@ -55,7 +55,7 @@ class FrameEncoder:
         self.shape: tuple[int, ...] = (spaces.flatdim(space),)
         if self._image_axes:
             *size, channels = self._channels_last(np.empty(space.shape or ())).shape
-            self.shape = (*(min(side, IMAGE_SIZE) for side in size), channels)
+            self.shape = (*(min(side, IMAGE_SIZE) if shrinks else side for side in size), channels)
             if space.dtype == np.uint8:
                 self.dtype = np.dtype(np.uint8)
         is_rearranged = self._image_axes and (self._image_axes[0] or self.shape != space.shape)

@@ -27,7 +27,7 @@ def make_curve(
 ) -> Curve:
     series = [run.series[metric] for run in runs]
     edges = _edges([xs for xs, _ in series], points)
-    table = np.array([_align(*own, edges) for own in series]).T  # [P, runs]
+    table = np.array([_align(xs, values, edges) for xs, values in series]).T  # [P, runs]
     present = [(x, row[~np.isnan(row)]) for x, row in zip(edges, table, strict=True)]
     rows = [(x, len(values), *estimate(values, seed)) for x, values in present if len(values)]
     ended = [own for own, run in zip(series, runs, strict=True) if run.finished]

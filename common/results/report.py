@@ -15,7 +15,7 @@ from matplotlib.ticker import EngFormatter
 from common.outputs import as_text
 from common.results.curves import FINAL_SHARE, Curve
 
-MOST_COLUMNS = 3
+MOST_COLUMNS = 4
 
 
 @matplotlib.rc_context({"text.parse_math": False, "font.size": 9})
@@ -26,7 +26,9 @@ def draw(curves: Sequence[Curve], x: str, path: Path) -> None:
     games = len({game for _, game in panels})
     columns = min(games if games > 1 else len(panels), MOST_COLUMNS)
     rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(max(4.6 * columns, 6.5), 3.4 * rows + 0.3), layout="constrained")
+    entries = max(sum((c.metric, c.game) == panel for c in curves) for panel in panels)
+    size = max(4.6 * columns, 6.5), (3.2 + 0.22 * entries) * rows + 0.3
+    figure = Figure(figsize=size, layout="constrained")
     for place, (metric, game) in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, place, xlabel=x, ylabel=metric)
         axes.set_title(textwrap.fill(game, 50))
@@ -35,7 +37,7 @@ def draw(curves: Sequence[Curve], x: str, path: Path) -> None:
                 _draw_curve(axes, curve, labels.index(curve.label))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.25)
-        axes.legend(fontsize=8, framealpha=0.6)
+        axes.legend(fontsize=8, frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.17))
     note = "Interquartile mean over runs, with a 95% bootstrap interval"
     if any((curve.points[:, 1] < curve.runs).any() for curve in curves):
         note += "; dotted where some runs are missing"
@@ -45,7 +47,7 @@ def draw(curves: Sequence[Curve], x: str, path: Path) -> None:
 
 def _draw_curve(axes: Axes, curve: Curve, index: int) -> None:
     (xs, counts, middle, low, high), colour = curve.points.T, f"C{index % 10}"
-    name = f"{textwrap.fill(curve.label, 44)} ({_count(curve)})"
+    name = f"{textwrap.fill(curve.label, 50)} ({_count(curve)})"
     marker = ("o" if len(xs) < 4 else "", *"sx^")[index // 10 % 4]
     axes.plot(xs, middle, ":", color=colour)
     whole = np.where(counts == curve.runs, middle, np.nan)

@@ -30,7 +30,7 @@ class Run:
 
 
 def find_runs(roots: Iterable[str]) -> list[Path]:
-    found = {}
+    found: dict[Path, None] = {}
     for root in roots:
         walk = os.walk(Path(root).expanduser())
         own = [Path(name) for name, _, files in walk if {CONFIG_FILE, METRICS_FILE} <= set(files)]
@@ -80,18 +80,25 @@ def _known_settings(program: str) -> tuple[dict[str, Any], set[str]]:
 
 
 def group_runs(runs: Sequence[Run]) -> dict[tuple[str, str], list[Run]]:
-    """By the game, and by a label of few settings that tells all different runs of a game apart."""
-
-    def count(names: Iterable[str]) -> int:
-        return len({(run.game, *(run.settings.get(name) for name in names)) for run in runs})
-
-    every = dict.fromkeys([*_TELLING, *(name for run in runs for name in run.settings)])
-    named: list[str] = []
-    for name in every:
-        if count([*named, name]) > count(named):
-            named.append(name)
+    """By the game, and by a label that tells the different runs of that game apart."""
     groups = collections.defaultdict(list)
-    for run in runs:
-        label = ", ".join(f"{name}={run.settings[name]}" for name in named if name in run.settings)
-        groups[run.game, label or run.settings["program"]].append(run)
+    for game in {run.game for run in runs}:
+        own = [run for run in runs if run.game == game]
+        names = _telling_apart([run.settings for run in own])
+        for run in own:
+            label = ", ".join(f"{k}={run.settings[k]}" for k in names if k in run.settings)
+            groups[game, label or run.settings["program"]].append(run)
     return dict(sorted(groups.items()))
+
+
+def _telling_apart(settings: Sequence[Mapping[str, str]]) -> list[str]:
+    """Leaves out what follows from the rest, such as the many values of a preset."""
+
+    def count(names: Sequence[str]) -> int:
+        return len({tuple(map(own.get, names)) for own in settings})
+
+    names: list[str] = []
+    for name in dict.fromkeys([*_TELLING, *(name for own in settings for name in own)]):
+        if count([*names, name]) > count(names):
+            names.append(name)
+    return names

@@ -35,9 +35,11 @@ class Cell:
             record = read_record(self.folder)
         except UsageError:
             return False  # Its own run will say what is wrong.
-        settings = settings_of(type(self.config))
+        settings = settings_of(self.config.__class__)
         free = [name for name in record if name in settings and settings[name].may_change]
-        return record.get("finished") and all(record[k] == getattr(self.config, k) for k in free)
+        return all(record[k] == getattr(self.config, k) for k in free) and bool(
+            record.get("finished")
+        )
 
 
 def make_cells(

@@ -54,7 +54,7 @@ class Search:
         """A `temperature` above 0 is for training: it also turns the root's noise on."""
         roots, logits, values = model.initial(inputs)
         (count, actions), size = logits.shape, self.num_simulations + 1
-        noise = np.zeros((count, actions))
+        noise: Any = np.zeros((count, actions))
         if self.search == "gumbel":
             rule = _GUMBEL
             table = gumbel.required_visits(min(self.max_considered, actions), size - 1)

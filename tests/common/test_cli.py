@@ -8,8 +8,8 @@ from absl import flags
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import cli
-from common.config import RunConfig, option
+from common import cli, programs
+from common.config import RunConfig, option, settings_of
 from common.errors import UsageError
 from tests.runs import ROOT
 
@@ -107,10 +107,14 @@ def test_a_flag_file_that_includes_itself_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "program",
-    ["hiw.main", "hiw.classical", "temporl.main", "temporl.tabular", "temporl.continuous"],
+    [
+        *sorted(programs.installed().names),
+        *("hiw.classical", "alphazero.replay", "doublegum.noise"),
+        *("common.evaluate", "common.plot", "common.sweep"),
+    ],
 )
 def test_help_lists_the_flags_without_loading_heavy_libraries(program):
     args = [sys.executable, "-X", "importtime", "-m", program, "--help"]
     result = subprocess.run(args, cwd=ROOT, capture_output=True, text=True)
-    assert "--run_dir" in result.stdout
+    assert all(name in result.stdout for name in settings_of(programs.config_class(program)))
     assert not [name for name in ("tensorflow", "numba", "gymnasium") if name in result.stderr]

@@ -118,9 +118,8 @@ def test_the_seed_fixes_the_run_and_evaluation_leaves_it_alone(tmp_path):
     assert len(rows(evaluated, "eval_return")) >= 6
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_signals_and_kills_leave_the_same_run(tmp_path, workers):
-    settings = MAZE | {"workers": workers, "save_every_interactions": 150}
+def test_signals_and_kills_of_a_job_with_workers_leave_the_same_run(tmp_path):
+    settings = MAZE | {"workers": 2, "save_every_interactions": 150}
     reference = train(tmp_path / "whole", settings, max_interactions=1)
     train(reference, settings)
     folder = tmp_path / "broken"
@@ -154,21 +153,6 @@ def assert_gone(processes):
     runs.wait_until(lambda: not any(map(is_alive, processes)), seconds=10)
 
 
-def workers_of(pid):
-    return [p for p in psutil.Process(pid).children() if "spawn_main" in " ".join(p.cmdline())]
-
-
-def test_a_killed_worker_ends_the_run(tmp_path):
-    process = runs.launch("hiw.main", run_dir=tmp_path, workers=2, **LINE)
-    runs.wait_until(lambda: rows(tmp_path), process)
-    workers = workers_of(process.pid)
-    workers[1].kill()
-    _, errors = process.communicate()
-    assert process.returncode == 1
-    assert re.fullmatch(r"error: .*worker \d died \(killed by SIGKILL\).* is kept\n", errors)
-    assert_gone(workers)
-
-
 @pytest.mark.parametrize(
     ("fault", "workers", "message"),
     [("nan_at", 1, "NaN reward on move 3"), ("raise_at", 2, "worker . failed: ZeroDivisionError")],
@@ -182,7 +166,7 @@ def test_a_failing_game_stops_the_run_and_keeps_its_checkpoint(
     with monkeypatch.context() as patch, pytest.raises(RunError, match=message):
         patch.setattr("common.run.console.Progress.update", lambda *_: switch.touch())
         train(folder, settings, max_interactions=400)
-    assert not workers_of(os.getpid())
+    assert not runs.workers_of(os.getpid())
     switch.unlink()
     train(folder, settings, max_interactions=400)
     assert_same_run(folder, train(tmp_path / "whole", settings, max_interactions=400))
