@@ -1,17 +1,18 @@
 """Table E1 of the TempoRL paper's appendix, ours beside theirs, as Markdown.
 
-python -m benchmarks.temporl_table
+python -m benchmarks.temporl_table [SEEDS]
 
 ZigZag, 10,000 episodes, 10 seeds. R is the mean over evaluations of (return + 1) / 2, and D the
 mean number of decisions in an evaluation episode.
 """
+
+import sys
 
 import numpy as np
 
 from temporl.config import TabularConfig
 from temporl.tabular_agent import TabularAgent
 
-SEEDS = 10
 EVAL_EVERY = 10
 _PAPER_TEXT = {
     "linear": (
@@ -50,14 +51,14 @@ def score(decay: str, longest_hold: int, seed: int) -> tuple[float, float]:
     return reward, decisions
 
 
-def main() -> None:
+def main(seeds: int) -> None:
     print("| J |", " | ".join(f"{decay} R | {decay} D" for decay in PAPER), "|")
     print("|---" * 7 + "|")
     worst = 0.0
     for longest_hold in range(1, 17):
         cells = []
         for decay, published in PAPER.items():
-            ours = np.mean([score(decay, longest_hold, seed) for seed in range(SEEDS)], axis=0)
+            ours = np.mean([score(decay, longest_hold, seed) for seed in range(seeds)], axis=0)
             theirs = published[:, longest_hold - 1]
             worst = max(worst, abs(ours[0] - theirs[0]))
             cells += [f"{ours[0]:.2f} ({theirs[0]:.2f})", f"{ours[1]:.1f} ({theirs[1]:.1f})"]
@@ -66,4 +67,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else 10)
