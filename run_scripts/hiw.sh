@@ -2,7 +2,7 @@
 # The Blocks table, the key-door mazes, and Atari.
 source "$(dirname "$0")/protocol.sh"
 cost "about 10 minutes on two cores." \
-  "the mazes 8 core-hours, and 30 Atari runs of 20M interactions about 300."
+  "the mazes 8 core-hours, and 60 Atari runs of 20M interactions about 600."
 
 run benchmarks.blocks_table "$(by_mode 1 10)" | tee "$out/blocks.txt"
 echo "The authors' planners, 4-6 blocks: iw1 19-23, iw2 36 (103-122), hiw 36 (69-77)."
@@ -19,7 +19,11 @@ else
   plot mazes
   echo "The authors' code scores 0.45 to 0.70 in GE_MazeKeyDoor-v2, up to 150,000 interactions."
 
-  sweep atari hiw.main 1-5 --preset=atari --hierarchical={True,False} \
-    --env={Breakout,Pong,MontezumaRevenge}NoFrameskip-v4
+  atari=(1-5 --preset=atari --env={Breakout,MontezumaRevenge,PrivateEye,Pong}NoFrameskip-v4)
+  sweep atari hiw.main "${atari[@]}" --hierarchical={True,False}
+  sweep atari hiw.main "${atari[@]}" --hierarchical=False \
+    --compute_value=False --use_value=False --tree_policy_counts_temp=None
   plot atari
+  echo "The paper's pi-IW, pi-IW+ and pi-HIW, as O'Toole et al. quote them: Breakout 92, 108, 253;"
+  echo "Montezuma's Revenge 0, 810, 5276; Private Eye 452, 1766, 29549; Pong -20.4, 2.1, -9.7."
 fi

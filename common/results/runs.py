@@ -74,7 +74,8 @@ def _known_settings(program: str) -> tuple[dict[str, Any], set[str]]:
     if program not in programs.installed().names:
         return {}, _NO_SETTINGS
     settings = settings_of(programs.config_class(program))
-    ignored = {name for name, setting in settings.items() if setting.may_change} - {"load_model"}
+    ignored = {name for name, setting in settings.items() if setting.may_change}
+    ignored -= {"load_model", "preset"}
     defaults = {name: setting.default for name, setting in settings.items()}
     return defaults, _NO_SETTINGS | ignored | {"env", "env_kwargs"}
 
