@@ -14,6 +14,8 @@ from common.nets.layers import GroupNorm, UnitRange
 from common.randomness import draw_seed, stream
 from muzero.config import Config
 
+MOTION_GAIN = 4.0
+
 
 class Networks(NamedTuple):
     representation: keras.Model  # [stacked frames, the H actions that led to them] -> s
@@ -63,9 +65,7 @@ class _Small:
 
 class _AtariSmall(_Small):
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
-        return self.encode(_with_planes(frames, layers.Rescaling(1 / num_actions)(actions)))
-
-    def encode(self, x: Tensor) -> Tensor:
+        x = _motion(frames, history=actions.shape[1])
         for filters in (16, 32, 32):
             x = self.conv(x, filters, stride=2)
         return self.residual(x, 1)
@@ -94,7 +94,8 @@ class _AtariSmall(_Small):
 class _Atari(_AtariSmall):
     projection = 1024
 
-    def encode(self, x: Tensor) -> Tensor:
+    def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
+        x = _with_planes(frames, layers.Rescaling(1 / num_actions)(actions))
         x = self.residual(self.conv(x, 128, stride=2), 2)
         x = self.residual(self.conv(x, 256, stride=2), 3)
         return layers.AveragePooling2D(2)(self.residual(layers.AveragePooling2D(2)(x), 3))
@@ -104,6 +105,15 @@ class _Atari(_AtariSmall):
 
     def head(self, x: Tensor) -> Tensor:
         return layers.Flatten()(self.conv(self.conv(x, 64), 32))
+
+
+def _motion(frames: Tensor, history: int) -> Tensor:
+    """The changes between frames, amplified, and the last frame. A ball is one faint pixel."""
+    mix = MOTION_GAIN * (np.eye(history, k=-1) - np.eye(history))
+    mix[-1, -1] = 1
+    kernel = np.kron(mix, np.eye(frames.shape[-1] // history))[None, None]
+    fixed = {"kernel_initializer": keras.initializers.Constant(kernel), "trainable": False}
+    return layers.Conv2D(frames.shape[-1], 1, use_bias=False, **fixed)(frames)
 
 
 def _with_planes(image: Tensor, values: Tensor) -> Tensor:

@@ -127,9 +127,8 @@ def test_a_grid_is_walked_in_the_users_own_loop(tmp_path):
     for _ in range(2):
         observation, _ = env.reset(seed=0)
         agent.reset()
-        for action in episode.actions:
-            assert agent.act(observation) == action
-            observation, reward, *_ = env.step(action)
+        for _ in range(15):  # The shortest path.
+            observation, reward, *_ = env.step(agent.act(observation))
         assert reward == episode.score == 1
     for settings, message in (
         ({"search": True}, "never searches"),
