@@ -178,7 +178,6 @@ py_library(
     deps = [
         ":alphazero",
         ":common",
-        ":doublegum",
         ":hiw",
         ":muzero",
         ":temporl",
@@ -202,6 +201,7 @@ py_test(
     main = "tests/__main__.py",
     deps = [
         ":alphazero",
+        ":benchmarks",
         ":common",
         ":doublegum",
         ":examples",

@@ -45,17 +45,31 @@ def _spread(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, first, _INTS(None))
 
 
-def _lanes(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: Any) -> tuple:
-    """The address of array[index], and the mask of the first `count` lanes."""
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     is_pointer = isinstance(kind, types.CPointer)
     data = array if is_pointer else context.make_array(kind)(context, builder, array).data
-    address = builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
-    return address, builder.icmp_signed("<", _INTS(list(range(LANES))), _spread(builder, count))
+    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+
+
+def _whole_or_masked(builder: Any, count: Any) -> tuple[Any, Any]:
+    """Two branches, and the mask of the second. Before AVX-512, masks are slow even when full."""
+    mask = builder.icmp_signed("<", _INTS(list(range(LANES))), _spread(builder, count))
+    return builder.if_else(builder.icmp_signed(">=", count, _INT(LANES)), likely=True), mask
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    address, mask = _lanes(context, builder, signature.args[0], *args)
-    return _call(builder, "llvm.masked.load.v16f32.p0", _VECTOR, address, _INT(4), mask, _all(0.0))
+    address = _address(context, builder, signature.args[0], *args[:2])
+    result, (branches, mask) = (
+        cgutils.alloca_once(builder, _VECTOR),
+        _whole_or_masked(builder, args[2]),
+    )
+    with branches as (whole, masked):
+        with whole:
+            builder.store(builder.load(address, align=4), result)
+        with masked:
+            name = "llvm.masked.load.v16f32.p0"
+            builder.store(_call(builder, name, _VECTOR, address, _INT(4), mask, _all(0.0)), result)
+    return builder.load(result)
 
 
 def _exp(builder: Any, x: Any) -> Any:
@@ -105,9 +119,14 @@ def store(_: Any, array: Any, index: Any, vector: Any, count: Any) -> Any:
     """array.flat[index : index + count] = vector[:count]"""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        address, mask = _lanes(context, builder, array, args[0], args[1], args[3])
-        name = "llvm.masked.store.v16f32.p0"
-        _call(builder, name, ir.VoidType(), args[2], address, _INT(4), mask)
+        address = _address(context, builder, array, *args[:2])
+        branches, mask = _whole_or_masked(builder, args[3])
+        with branches as (whole, masked):
+            with whole:
+                builder.store(args[2], address, align=4)
+            with masked:
+                name = "llvm.masked.store.v16f32.p0"
+                _call(builder, name, ir.VoidType(), args[2], address, _INT(4), mask)
 
     return types.none(array, types.intp, vector, types.int32), emit
 

@@ -1,0 +1,120 @@
+"""Times what is no training run: MuZero's search beside mctx, classical planning, and plotting."""
+
+import csv
+import dataclasses
+import json
+import math
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import blocks_table
+from benchmarks.references import ask_peer
+from benchmarks.training import timed
+from common.envs.game import make_game
+from common.nets.backend import start_tensorflow
+from common.run.folder import CONFIG_FILE, FORMAT_VERSION, METRICS_FILE
+from common.support import Support
+from muzero.config import Config
+from muzero.model import Inputs, LearntModel
+from muzero.search.search import Search
+
+SEARCH_SECONDS = 2.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Searching:
+    """The `small` model with random weights and four actions. Both sides must find one value."""
+
+    trees: int
+    program = "muzero.search"
+
+    @property
+    def flags(self) -> str:
+        return f"trees={self.trees}"
+
+    def measure(self, swap: bool) -> dict[str, Any]:
+        start_tensorflow(threads=None)
+        from muzero.export import ModelExporter
+        from muzero.networks import build_networks
+
+        config, rng = Config(q_norm="siblings"), np.random.default_rng(0)
+        networks = build_networks(config, make_game(config.env, {}).spec, 4)
+        support = Support(config.cat_min, config.cat_max, config.num_cat)
+        observations = rng.normal(size=(self.trees, 4)).astype(np.float32)
+        shared: dict[str, Any] = {"atoms": support.points.astype(np.float32), "gamma": config.gamma}
+        for network in networks[:5]:
+            weights = [rng.normal(0, 0.1, w.shape).astype(np.float32) for w in network.weights]
+            network.set_weights(weights)
+            shared |= {f"{network.name}{index}": w for index, w in enumerate(weights)}
+        with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+            np.savez(file.name, observations=observations, simulations=50, **shared)
+            peer_rate, peer_value = ask_peer("mctx_peer.py", file.name)
+        exporter, search = ModelExporter(networks, support), Search.of(config)
+        model = LearntModel(exporter.layouts, exporter.weights()).functions
+        inputs = Inputs(observations, np.zeros((self.trees, 1), int))
+        if not math.isclose(search(model, inputs, rng).value.mean(), peer_value, abs_tol=0.01):
+            sys.exit("error: the two searches disagree")
+        began, count = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - began) < SEARCH_SECONDS:
+            count += config.num_simulations * len(search(model, inputs, rng).action)
+        return {"way": "API", "rate": count / seconds, "reference": ("mctx", peer_rate)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Solving:
+    """The rate is of nodes, within the searches."""
+
+    problem: str
+    program = "hiw.classical"
+
+    @property
+    def flags(self) -> str:
+        return f"problem=blocks-{self.problem}"
+
+    def measure(self, swap: bool) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            problem, out = blocks_table.write_problem(Path(folder), self.problem), Path(folder, "a")
+            files = [f"--domain={blocks_table.DOMAIN}", f"--problem={problem}", f"--run_dir={out}"]
+            seconds = _time_command(self.program, *files)
+            with (out / "goals.csv").open() as file:
+                rows = [(int(row["nodes"]), float(row["time"])) for row in csv.DictReader(file)]
+        nodes, searching = np.sum(rows, axis=0)
+        return {"way": "CLI", "start": seconds - searching, "rate": nodes / searching}
+
+
+@dataclasses.dataclass(frozen=True)
+class Plotting:
+    """The rate is of rows, over the whole command."""
+
+    runs: int
+    rows: int
+    program = "common.plot"
+
+    @property
+    def flags(self) -> str:
+        return f"runs={self.runs} rows={self.rows}"
+
+    def measure(self, swap: bool) -> dict[str, Any]:
+        keys = ("seconds", "episode_return", "episode_length", "loss")
+        numbers = enumerate(np.random.default_rng(0).random((self.rows, len(keys))).tolist())
+        rows = ({"step": step, **dict(zip(keys, row, strict=True))} for step, row in numbers)
+        text = "".join(json.dumps(row) + "\n" for row in rows)
+        with tempfile.TemporaryDirectory() as root:
+            for seed in range(self.runs):
+                record = {"program": "muzero.main", "format_version": FORMAT_VERSION, "threads": 1}
+                (folder := Path(root, str(seed))).mkdir()
+                (folder / CONFIG_FILE).write_text(json.dumps(record | {"batch_size": seed % 5}))
+                (folder / METRICS_FILE).write_text(text)
+            seconds = _time_command(self.program, root, f"--out={root}/curves.png")
+        return {"way": "CLI", "rate": self.runs * self.rows / seconds}
+
+
+def _time_command(*words: str) -> float:
+    command = [sys.executable, "-m", *words]
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True))

@@ -1,0 +1,101 @@
+"""Times a training program from outside: start, train for a while, stop, resume, evaluate."""
+
+import contextlib
+import dataclasses
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.references import Reference
+from common.results.runs import read_series
+from common.run.folder import METRICS_FILE
+
+POLL_SECONDS = 0.25
+_CALL_MAIN = "import json, sys, {0} as p; p.main(p.Config(**json.loads(sys.argv[1])))"
+
+
+@dataclasses.dataclass(frozen=True)
+class Training:
+    program: str
+    shown: dict[str, Any]  # The settings that the table names.
+    hidden: dict[str, Any]
+    api: bool  # Call main(config), and not the command.
+    marker: str  # The rate is taken between rows with this key, which show that it is learning.
+    seconds: float = 3.0
+    reference: Callable[[], Reference] | None = None
+    resumes: bool = False  # Time resuming and evaluating too.
+
+    @property
+    def flags(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in self.shown.items())
+
+    def measure(self, swap: bool) -> dict[str, Any]:
+        api, row = self.api != swap, {}
+        before = self.reference and self.reference()
+        with tempfile.TemporaryDirectory() as folder:
+            with self._started(folder, api) as process:
+                row |= self._watch(process, Path(folder))
+                process.terminate()
+                row["save"] = timed(process.wait)
+            if self.resumes:
+                with self._started(folder, api) as process:
+                    row["resume"] = timed(lambda: _wait_for("Resuming", process))
+                evaluate = [sys.executable, "-m", "common.evaluate", folder, "--episodes=1"]
+                row["evaluate"] = timed(
+                    lambda: subprocess.run(evaluate, check=True, capture_output=True)
+                )
+        if self.reference and before:
+            row["reference"] = before[0], (before[1] + self.reference()[1]) / 2
+        return row | {"way": "API" if api else "CLI"}
+
+    @contextlib.contextmanager
+    def _started(self, folder: str, api: bool) -> Any:
+        settings = self.hidden | self.shown | {"run_dir": folder}
+        words = ["-m", self.program, *(f"--{name}={value}" for name, value in settings.items())]
+        if api:
+            words = ["-c", _CALL_MAIN.format(self.program), json.dumps(settings)]
+        pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        with subprocess.Popen([sys.executable, *words], **pipes) as process:
+            try:
+                yield process
+            finally:
+                process.terminate()
+                process.communicate()
+
+    def _watch(self, process: subprocess.Popen, folder: Path) -> dict[str, float]:
+        began, start, peak = time.perf_counter(), 0.0, 0
+        family, metrics = psutil.Process(process.pid), folder / METRICS_FILE
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(p.memory_info().rss for p in (family, *family.children())))
+            time.sleep(POLL_SECONDS)
+            if not metrics.exists():  # It is opened when the agent is ready.
+                continue
+            start = start or time.perf_counter() - began
+            if time.perf_counter() < began + start + self.seconds:
+                continue
+            steps, seconds = (
+                read_series(folder, x, [self.marker]).get(self.marker, [[0]])[0]
+                for x in ("step", "seconds")
+            )
+            if (span := seconds[len(steps) - 1] - seconds[0]) >= self.seconds:
+                return {"start": start, "rate": (steps[-1] - steps[0]) / span, "memory": peak / 1e9}
+        sys.exit(f"error: {self.program} {self.flags} ended: {process.communicate()[0]}")
+
+
+def _wait_for(word: str, process: Any) -> None:
+    if not any(word in line for line in process.stdout):
+        sys.exit(f"error: the run never said {word!r}")
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
