@@ -9,18 +9,7 @@ from typing import Any
 
 from benchmarks.cases import all_cases
 
-COLUMNS = [
-    "Program",
-    "Settings",
-    "Way",
-    "Rate",
-    "Ratio",
-    "Start",
-    "Memory",
-    "Save",
-    "Resume",
-    "Evaluate",
-]
+HEADER = "| Program | Settings | Way | Rate | Ratio | Start | Memory | Save | Resume | Evaluate |"
 
 
 def cells(row: dict[str, Any]) -> list[str]:
@@ -38,7 +27,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="rows whose program and settings match this")
     parser.add_argument("--swap", action="store_true", help="exchange command line and Python API")
     args = parser.parse_args()
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
+    print(HEADER, re.sub(r"[^|]+", "---", HEADER), sep="\n")
     for case in all_cases():
         if re.search(args.only, f"{case.program} {case.flags}"):
             row = [case.program, case.flags, *cells(case.measure(args.swap))]

@@ -82,7 +82,7 @@ class Config(RunConfig):
     )
     seed: int = option(1234, "Seed of every random stream.", at_least=0)
     num_training_steps: int = option(
-        12_000, "Length of the run, in learner steps.", at_least=1, may_change=True
+        8000, "Length of the run, in learner steps.", at_least=1, may_change=True
     )
     workers: int = option(1, "Self-play processes; 1 plays in the learner's.", at_least=1)
     ray_address: str | None = option(

@@ -3,7 +3,7 @@
 source "$(dirname "$0")/protocol.sh"
 cost "about 10 minutes on two cores." "20 runs on CartPole and 3 on Breakout; about 3 core-hours."
 
-sweep cartpole muzero.main "$(by_mode 11-15 11-20)" --search={puct,gumbel}
+sweep cartpole muzero.main "$(by_mode 21-25 21-30)" --search={puct,gumbel}
 plot cartpole --metric=eval_return
 echo "The authors publish no result. muzero-general's checkpoint scores 500, the most there is."
 
