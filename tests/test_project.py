@@ -10,7 +10,9 @@ import zipfile
 
 import pytest
 
+from common import programs
 from common.config import settings_of
+from tests import flag_tables
 from tests.runs import ROOT, rows
 
 PACKAGES = {path.parent.name for path in ROOT.glob("*/__init__.py")}
@@ -88,5 +90,16 @@ def test_the_docs_name_only_real_flags_and_pages():
             assert (page.parent / link).exists(), (page, link)
         for program, rest in re.findall(r"python -m ([\w.]+)((?:.*\\\n)*.*)", text):
             module = importlib.import_module(program)
-            if program.split(".")[0] in PAPERS:
-                assert set(re.findall(r" --(\w+)", rest)) <= {*settings_of(module.Config), "help"}
+            if not hasattr(module, "Config"):
+                continue
+            known = {*settings_of(module.Config), "help"}
+            if program == "common.sweep" and rest.split()[0] != "PROGRAM":
+                known |= set(settings_of(programs.config_class(rest.split()[0])))
+            assert set(re.findall(r" --(\w+)", rest)) <= known, (page, program)
+
+
+def test_every_program_has_its_flags_in_the_manual():
+    pages = [page.read_text() for page in ROOT.glob("docs/*.md")]
+    assert pages == list(map(flag_tables.refreshed, pages)), "run python -m tests.flag_tables"
+    listed = {match[2] for page in pages for match in flag_tables.TABLE.finditer(page)}
+    assert listed >= programs.installed().names
