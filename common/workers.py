@@ -154,9 +154,11 @@ class _WeightSlots:
 
     def __init__(self, example: Weights, depth: int) -> None:
         self._shapes = [array.shape for array in example]
-        self._ends = np.cumsum([array.size for array in example] or [0])
+        self._ends = np.cumsum([array.size for array in example], dtype=int)
         self._depth = depth
-        self._memory = multiprocessing.RawArray(ctypes.c_float, depth * int(self._ends[-1]))
+        self._memory = multiprocessing.RawArray(
+            ctypes.c_float, depth * sum(a.size for a in example)
+        )
         self._written = 0
 
     def write(self, weights: Weights) -> int:
@@ -168,7 +170,7 @@ class _WeightSlots:
 
     def read(self, slot: int) -> Weights:
         flat = np.ctypeslib.as_array(self._memory).reshape(self._depth, -1)[slot]
-        parts = np.split(flat, self._ends[:-1])
+        parts = np.split(flat, self._ends)[:-1]
         return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
 

@@ -10,7 +10,6 @@ import tensorflow as tf
 from common.envs.observations import ObservationSpec
 from common.nets.export import Exporter
 from common.nets.optimizers import Adam, rmsprop
-from common.nets.pipeline import UpdatePipeline
 from common.nets.update import assign_variables, read_variables
 from common.randomness import stream
 from common.run import console
@@ -18,6 +17,7 @@ from common.run.metrics import Row
 from hiw.config import Config
 from hiw.losses import Batch, losses
 from hiw.network import build_network
+from hiw.pipeline import UpdatePipeline
 from hiw.replay import Replay
 
 

@@ -2,6 +2,9 @@
 
 import dataclasses
 import importlib
+from unittest import mock
+
+from common.nets.graph import Graph
 
 GAME = "tests.games:Awkward-v0"
 BOX, TABLE = ({"env_kwargs": {"kind": kind}} for kind in ("box", "table"))
@@ -18,8 +21,10 @@ class Program:
         given = {"env": GAME, "run_dir": folder, self.length_flag: self.length}
         return importlib.import_module(self.module).Config(**given | self.settings | more)
 
-    def train(self, folder, **more):
-        return importlib.import_module(self.module).main(self.config(folder, **more))
+    def train(self, folder, xla=False, **more):
+        """Compiling by XLA would take half the time of such a run, so it has to be asked for."""
+        with mock.patch("common.nets.update.Graph", lambda *args: Graph(*args[: 2 + xla])):
+            return importlib.import_module(self.module).main(self.config(folder, **more))
 
 
 _GUMBEL = {

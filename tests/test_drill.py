@@ -29,6 +29,12 @@ each_program = pytest.mark.parametrize("name", PROGRAMS)
 ADVANCE = runner._Run._advance
 
 
+def slow_but(quick, names=PROGRAMS):
+    """All these programs, of which the default tests take only some."""
+    cases = [pytest.param(n, marks=() if n in quick else pytest.mark.slow) for n in names]
+    return pytest.mark.parametrize("name", cases)
+
+
 def before_each_advance(patch, act):
     """Calls `act` with the number of the advance, from 1, and the agent."""
     numbers = itertools.count(1)
@@ -79,6 +85,18 @@ def test_a_signal_a_second_process_and_a_move(name, unbroken, tmp_path, monkeypa
     runs.assert_same_run(program.train(folder.rename(tmp_path / "moved")), reference.folder)
 
 
+@pytest.mark.slow
+@each_program
+def test_compiled_updates_resume_exactly_too(name, tmp_path, monkeypatch):
+    program, folder = PROGRAMS[name], tmp_path / "stopped"
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        stop = 4 if name in ("particles", "alphazero") else 20
+        before_each_advance(patch, lambda n, _: n == stop and signal.raise_signal(signal.SIGTERM))
+        program.train(folder, xla=True)
+    whole = program.train(tmp_path / "whole", xla=True)
+    runs.assert_same_run(program.train(folder, xla=True), whole)
+
+
 @each_program
 def test_a_full_disk_during_a_save_and_then_a_nan(name, unbroken, tmp_path, monkeypatch):
     program, reference = PROGRAMS[name], unbroken(name)
@@ -116,7 +134,7 @@ def train_until_killed(name, folder, advance, delay):
     threading.Event().wait()
 
 
-@each_program
+@slow_but({"hiw", "tabular", "doublegum"})
 def test_a_kill_at_a_random_moment(name, unbroken, tmp_path):
     reference, rng = unbroken(name), random.Random(name)
     context = multiprocessing.get_context("forkserver")  # It imports TensorFlow once for all.
@@ -129,9 +147,7 @@ def test_a_kill_at_a_random_moment(name, unbroken, tmp_path):
     runs.assert_same_run(PROGRAMS[name].train(tmp_path), reference.folder)
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in PROGRAMS if hasattr(PROGRAMS[name].config(), "workers")]
-)
+@slow_but({"hiw", "particles"}, [n for n in PROGRAMS if hasattr(PROGRAMS[n].config(), "workers")])
 def test_a_dead_worker(name, unbroken, tmp_path, monkeypatch):
     program, killed = PROGRAMS[name], []
 
@@ -178,7 +194,7 @@ def test_bad_flags_and_unfit_games_leave_nothing(name, tmp_path):
 @pytest.mark.parametrize(
     "space", ["Dict", pytest.param("Int", marks=pytest.mark.slow), "FloatImage"]
 )
-@pytest.mark.parametrize("name", [name for name in PROGRAMS if name not in ("ddpg", "td3")])
+@slow_but({"alphazero", "tabular", "trpo"}, [n for n in PROGRAMS if n not in ("ddpg", "td3")])
 def test_awkward_observations_are_learnt_from_or_refused_by_name(name, space, tmp_path):
     kwargs = {"max_episode_steps": 4}
     settings = {"env": f"tests.games:Shows{space}-v0", "env_kwargs": kwargs}

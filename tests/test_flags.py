@@ -7,12 +7,10 @@ import json
 import tempfile
 import typing
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
 from common.config import settings_of
-from common.nets.graph import Graph
 from tests import runs
 from tests.hiw import test_episodes, test_learning
 from tests.programs import PROGRAMS
@@ -160,13 +158,7 @@ def another(setting, value):
 @functools.cache
 def traces(name, settings):
     """Records, weights, the names of files, videos, and the number of lines said."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.redirect_stdout(io.StringIO()) as said,
-        mock.patch(
-            "common.nets.update.Graph", lambda *args: Graph(*args[:2])
-        ),  # XLA is slow to start.
-    ):
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()) as said:
         PROGRAMS[name].train(folder, **json.loads(settings))
         paths = sorted(Path(folder).rglob("*"))
         return (

@@ -11,7 +11,6 @@ from common.nets.evaluator import Evaluator
 from common.nets.export import Exporter
 from common.nets.layers import UnitRange
 from common.nets.optimizers import Adam, rmsprop
-from common.nets.pipeline import UpdatePipeline
 from common.nets.torsos import Conv, torso
 from common.support import Support
 
@@ -114,29 +113,6 @@ def test_adam_follows_its_papers_algorithm():
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         expected -= 0.1 * mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 0.5)
         assert weight.numpy() == pytest.approx(expected, rel=1e-3)
-
-
-@pytest.mark.parametrize("lead", [0, 1, 4])
-def test_updates_made_ahead_leave_no_trace(lead):
-    total, data, expected = tf.Variable(0.0), [1.0], 0.0
-
-    def step(x):
-        total.assign(total / 2 + x)
-        return {"total": total.read_value()}, []
-
-    def draw(update):
-        return [np.float32(data[0] + update)]
-
-    updates = UpdatePipeline(step, draw, draw(0), [total], lead)
-    for update in range(12):
-        updates.start()
-        expected = expected / 2 + data[0] + update
-        assert updates.take()[0]["total"] == pytest.approx(expected)
-        if update % 5 == 2:
-            updates.settle()
-            assert total.numpy() == pytest.approx(expected)
-            data[0] += 100
-    updates.close()
 
 
 SUPPORT = Support(-300, 300, 301)
