@@ -117,7 +117,7 @@ def temporl() -> Iterator[Training]:
 
 
 def muzero() -> Iterator[Any]:
-    yield from map(Searching, (1, 32, 512))
+    yield from (Searching(trees, *units) for units in ((8, 16), (64, 64)) for trees in (1, 32, 512))
     yield from pair(
         "muzero.main",
         values("search", "puct gumbel"),
@@ -133,7 +133,7 @@ def doublegum() -> Iterator[Training]:
     pole = "CartPole-v1"
     every_step = {"train_freq": 1, "target_update_interval": 1, "tau": 0.005, "batch_size": 256}
     peer = dqn_peer(pole, [256, 256], 0.0, **every_step)
-    yield Training("doublegum.main", {"policy": "DQN"}, hidden, False, "network/loss", 3, peer)
+    yield Training("doublegum.main", {"policy": "DQN"}, hidden, False, "network/loss", 10, peer)
     yield from pair(
         "doublegum.main",
         values("policy", "DoubleGum DQN DDQN DuellingDQN DuellingDDQN"),

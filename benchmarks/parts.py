@@ -32,18 +32,21 @@ class Searching:
     """The `small` model with random weights and four actions. Both sides must find one value."""
 
     trees: int
+    state_units: int
+    hidden_units: int
     program = "muzero.search"
 
     @property
     def flags(self) -> str:
-        return f"trees={self.trees}"
+        return f"trees={self.trees} state_units={self.state_units} hidden_units={self.hidden_units}"
 
     def measure(self, swap: bool) -> dict[str, Any]:
         start_tensorflow(threads=None)
         from muzero.export import ModelExporter
         from muzero.networks import build_networks
 
-        config, rng = Config(q_norm="siblings"), np.random.default_rng(0)
+        sizes: Any = {"state_units": self.state_units, "hidden_units": self.hidden_units}
+        config, rng = Config(q_norm="siblings", **sizes), np.random.default_rng(0)
         networks = build_networks(config, make_game(config.env, {}).spec, 4)
         support = Support(config.cat_min, config.cat_max, config.num_cat)
         observations = rng.normal(size=(self.trees, 4)).astype(np.float32)

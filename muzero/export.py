@@ -17,9 +17,10 @@ class ModelExporter:
             mean = keras.layers.Dense(1, use_bias=False, kernel_initializer=atoms)
             return mean(keras.layers.Softmax()(logits))
 
-        def predict(state: keras.KerasTensor) -> dict[str, keras.KerasTensor]:
-            value = expected(networks.value(state))
-            return {"state": state, "policy": networks.policy(state), "value": value}
+        def predict(state: keras.KerasTensor, *reward: keras.KerasTensor) -> dict:
+            """The value and any reward lie side by side, to be decoded in one call."""
+            squashed = keras.layers.Concatenate()([expected(networks.value(state)), *reward])
+            return {"state": state, "policy": networks.policy(state), "squashed": squashed}
 
         seen, moved = (
             [keras.Input(x.shape[1:]) for x in network.inputs]
@@ -28,9 +29,7 @@ class ModelExporter:
         advanced, state = networks.dynamics(moved)
         self._exporters = [
             Exporter(keras.Model(seen, predict(networks.representation(seen)))),
-            Exporter(
-                keras.Model(moved, predict(state) | {"reward": expected(networks.reward(advanced))})
-            ),
+            Exporter(keras.Model(moved, predict(state, expected(networks.reward(advanced))))),
         ]
         self.layouts = tuple(exporter.layout for exporter in self._exporters)
         self._read = tf.function(

@@ -39,9 +39,9 @@ class LearntModel:
 
     def initial(self, inputs: Inputs) -> tuple[np.ndarray, ...]:
         out = self._initial.batch(inputs.frames.reshape(len(inputs.frames), -1), inputs.actions)
-        return out["state"], out["policy"], unsquash(out["value"][:, 0])
+        return out["state"], out["policy"], unsquash(out["squashed"][:, 0])
 
     def recurrent(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
         out = self._recurrent.batch(states, self._one_hot.take(actions, axis=0))
-        reward, value = unsquash(out["reward"][:, 0]), unsquash(out["value"][:, 0])
-        return out["state"], reward, out["policy"], value
+        decoded = unsquash.ufunc(out["squashed"])
+        return out["state"], decoded[:, 1], out["policy"], decoded[:, 0]

@@ -14,7 +14,7 @@ def squash(x: float) -> float:
     return x / ((abs(x) + 1) ** 0.5 + 1) + EPSILON * x
 
 
-@numba.vectorize(cache=True)
+@numba.vectorize(["f4(f4)", "f8(f8)"], cache=True)
 def unsquash(y: float) -> float:
     """The inverse: sign(y) (u^2 - 1), where u = sqrt(|x| + 1) solves a quadratic."""
     c = abs(y) + 1 + EPSILON

@@ -10,9 +10,9 @@ echo "The authors' planners, 4-8 blocks: iw1 36-43, iw2 75 (394-413), hiw 73-74 
 
 if [ $mode = quick ]; then
   sweep breakout hiw.main 1-2 --env=BreakoutNoFrameskip-v4 --preset={pi_hiw,fast} \
-    --max_interactions=75000
-  plot breakout --points=6
-  echo "The authors' code scores 3.2 and 3.1 up to 50,000 interactions, then 4.7 and 5.5 to 100,000."
+    --max_interactions=50000
+  plot breakout --points=4
+  echo "The authors' code scores 3.2 and 3.1 over its first 50,000 interactions."
 else
   sweep mazes hiw.main 1-5 --env={GE_MazeKeyDoor-v2,GE_MKDL-v0} --preset={pi_iw,pi_iw_plus,pi_hiw} \
     --downsampling_tiles_w=3 --downsampling_tiles_h=3

@@ -6,7 +6,7 @@ cost "about 10 minutes on two cores." \
 
 run benchmarks.temporl_table "$(by_mode 1 10)" | tee "$out/table_e1.md"
 
-car=("$(by_mode 0-2 0-49)" --env=mountain --sparse --training_steps="$(by_mode 150000 1e6)")
+car=("$(by_mode 0-2 0-49)" --env=mountain --sparse --training_steps="$(by_mode 100000 1e6)")
 sweep mountain temporl.main "${car[@]}" --agent={dqn,tdqn}
 sweep mountain temporl.main "${car[@]}" --agent=dar --dar_A=0 --dar_B=9
 plot mountain --metric=eval_return,avg_num_decs_per_eval_ep --points=30

@@ -97,7 +97,8 @@ class Exporter:
         indices = (first.stage,) if keeps_scale else tuple(map(self._scaled, sources))
         numbers = self._number(indices)
         if isinstance(layer, _ARRANGING):  # The layer itself shows where it moves each entry.
-            moved = layer.call([n[None] for n in numbers] if indices[1:] else numbers[0][None])
+            batches = [entries[None] for entries in numbers]
+            moved = layer.call(batches if isinstance(layer, layers.Concatenate) else batches[0])
             stage = Stage("arrange", shape, indices, order=np.asarray(moved)[0].astype(int))
         elif isinstance(layer, layers.Add):
             stage = Stage("sum", shape, indices, order=np.stack(numbers), constant=1.0)

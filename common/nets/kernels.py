@@ -62,10 +62,16 @@ def run(
             _activate(out, op.activation)
 
 
+@functools.partial(_kernel, inline="always")
+def _weights(kernel: Pointer, at: int, end: int) -> Any:
+    """Reads on into the kernel's next row, which saves a mask. Those lanes are never stored."""
+    return load(kernel, at, min(end - at, LANES))
+
+
 @_kernel
 def _dense(kernel: Pointer, bias: Pointer, x: np.ndarray, out: np.ndarray) -> None:
     """For one sample memory is the limit, so the kernel's rows for inputs of 0 are not fetched."""
-    width = len(out)
+    width, end = len(out), len(out) * len(x)
     for j in range(0, width, 4 * LANES):
         n0, n1, n2, n3 = width - j, width - j - LANES, width - j - 2 * LANES, width - j - 3 * LANES
         y0, y1 = load(bias, j, n0), load(bias, j + LANES, n1)
@@ -76,12 +82,14 @@ def _dense(kernel: Pointer, bias: Pointer, x: np.ndarray, out: np.ndarray) -> No
                 i = start + trailing_zeros(pending)
                 pending &= pending - 1
                 at = i * width + j
-                y0 = add_product(y0, x[i], load(kernel, at, n0))
-                y1 = add_product(y1, x[i], load(kernel, at + LANES, n1))
-                y2 = add_product(y2, x[i], load(kernel, at + 2 * LANES, n2))
-                y3 = add_product(y3, x[i], load(kernel, at + 3 * LANES, n3))
+                y0 = add_product(y0, x[i], _weights(kernel, at, end))
+                if n1 > 0:
+                    y1 = add_product(y1, x[i], _weights(kernel, at + LANES, end))
+                    y2 = add_product(y2, x[i], _weights(kernel, at + 2 * LANES, end))
+                    y3 = add_product(y3, x[i], _weights(kernel, at + 3 * LANES, end))
         for k, y in ((0, y0), (LANES, y1), (2 * LANES, y2), (3 * LANES, y3)):
-            store(out, j + k, y, n0 - k)
+            if k < n0:
+                store(out, j + k, y, n0 - k)
 
 
 @_kernel
@@ -106,7 +114,7 @@ def _multiply(
             (x3, o3), (x4, o4), (x5, o5) = patch(p + 3), patch(p + 4), patch(p + 5)
             y0 = y1 = y2 = y3 = y4 = y5 = load(bias, f, lanes)
             for k in range(len(offsets)):
-                w, i = load(kernel, k * filters + f, lanes), offsets[k]
+                w, i = _weights(kernel, k * filters + f, len(offsets) * filters), offsets[k]
                 y0, y1 = add_product(y0, x0[i], w), add_product(y1, x1[i], w)
                 y2, y3 = add_product(y2, x2[i], w), add_product(y3, x3[i], w)
                 y4, y5 = add_product(y4, x4[i], w), add_product(y5, x5[i], w)
