@@ -17,6 +17,7 @@ def make(config: Config, training: bool = False) -> Game:
         area_resize=True,
         max_pool=True,
         max_no_ops=30,
+        no_ops_are_frames=True,
         fire_to_start=True,
     )
     game = make_game(config.env, config.env_kwargs, pipeline)

@@ -28,7 +28,10 @@ class AtariOptions:
     pad_zeros: bool = False  # A first observation is filled with zeros, and not with its frame.
     area_resize: bool = False  # Otherwise bilinear.
     max_pool: bool = False  # Show the brighter of the last two frames' pixels.
-    max_no_ops: int = 0  # A reset plays 1 to this many steps of no-op.
+    max_no_ops: int = 0  # A reset plays 1 to this many steps of no-op,
+    no_ops_are_frames: bool = (
+        False  # or, with `max_pool`, frames. Only those vary Breakout's serve.
+    )
     fire_to_start: bool = False  # Each life begins with actions 1 and 2, if the game has FIRE.
     ram: bool = False  # Show the 128 bytes of memory, divided by 255, and not the screen.
     for_planning: bool = False  # Refuse ids with sticky actions or their own frame skip.
@@ -84,7 +87,10 @@ class AtariEnv(gym.Env):
         super().reset(seed=seed)
         self._power_cycle()
         most = self._options.max_no_ops
-        return self._play_in([0] * (int(self.np_random.integers(most)) + 1 if most else 0))
+        count = int(self.np_random.integers(most)) + 1 if most else 0
+        if not self._options.no_ops_are_frames:
+            return self._play_in([0] * count)
+        return self._play_in([], sum(self._ale.act(ale_py.Action.NOOP) for _ in range(count)))
 
     def next_life(self) -> tuple[np.ndarray, dict[str, Any]]:
         """What takes the place of a reset after a lost life."""
@@ -133,9 +139,9 @@ class AtariEnv(gym.Env):
         self._held = ale_py.Action.NOOP
         self._screen_before: np.ndarray | None = None
 
-    def _play_in(self, no_ops: list[int]) -> tuple[np.ndarray, dict[str, Any]]:
+    def _play_in(self, no_ops: list[int], reward: float = 0) -> tuple[np.ndarray, dict[str, Any]]:
         """Plays what precedes the agent's first move. Points won meanwhile are in "reward"."""
-        reward = sum(self._act(action) for action in no_ops + self._starter)
+        reward += sum(self._act(action) for action in no_ops + self._starter)
         frame, info = self._observe()
         return frame, info | {"reward": reward}
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from common.envs.observations import ObservationSpec
 from common.errors import RunError, UsageError
+from common.play import Player
 from common.support import Support
 from muzero import environment
 from muzero.config import Config
@@ -264,3 +265,8 @@ def test_the_game_chooses_the_preset_and_a_replay_must_fit(tmp_path):
 @pytest.mark.parametrize("search", ["puct", "gumbel"])
 def test_the_pole_is_balanced(tmp_path, search):
     assert max(runs.column(main(Config(search=search, run_dir=tmp_path)), "eval_return")) >= 475
+
+
+def test_games_of_breakout_begin_differently():
+    player = Player(environment.make(Config(**BREAKOUT)), lambda *_: 3, ends_at_lost_life=True)
+    assert player.evaluate(6, np.random.default_rng(0))["eval_return_std"] > 0
