@@ -55,7 +55,7 @@ def bare_loop(game: str) -> Reference:
 
 def ask_peer(script: str, argument: str) -> list[float]:
     """PEER_PYTHON names an interpreter that has the peers, if this one has not."""
-    command = [os.environ.get("PEER_PYTHON", sys.executable), Path(__file__).with_name(script)]
+    command = [os.environ.get("PEER_PYTHON", sys.executable), str(Path(__file__).with_name(script))]
     done = subprocess.run([*command, argument], capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"error: {script}: {done.stderr.splitlines()[-1]}; set EXTRAS=bench")
@@ -69,9 +69,8 @@ def fastest_peer(agent: str, game: str, options: dict[str, Any]) -> Reference:
 @functools.cache
 def _fastest_peer(agent: str, game: str, options: str) -> Reference:
     rates = [
-        (name, *ask_peer("sb3_peer.py", json.dumps([*peer, agent, game, json.loads(options)])))
+        (name, ask_peer("sb3_peer.py", json.dumps([*peer, agent, game, json.loads(options)]))[0])
         for name, peers in PEERS.items()
         for peer in peers
     ]
-    name, rate = max(rates, key=lambda pair: pair[1])
-    return name, rate
+    return max(rates, key=lambda pair: pair[1])

@@ -37,11 +37,11 @@ class Training:
         return " ".join(f"{name}={value}" for name, value in self.shown.items())
 
     def measure(self, swap: bool) -> dict[str, Any]:
-        api, row = self.api != swap, {}
+        api = self.api != swap
         before = self.reference and self.reference()
         with tempfile.TemporaryDirectory() as folder:
             with self._started(folder, api) as process:
-                row |= self._watch(process, Path(folder))
+                row: dict[str, Any] = self._watch(process, Path(folder))
                 process.terminate()
                 row["save"] = timed(process.wait)
             if self.resumes:
