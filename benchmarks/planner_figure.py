@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 from alphazero import environment
 from alphazero.games.race import Race
@@ -68,6 +69,7 @@ def main(root: str, path: Path) -> None:
     figure = Figure(figsize=(3.2 * len(points), 3.8), layout="constrained")
     for place, (game, planners) in enumerate(points.items(), start=1):
         axes = figure.add_subplot(1, len(points), place, title=game, xlabel="budget", xscale="log")
+        axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
         name, level = landmark(configs[game])
         axes.axhline(level, color="black", linestyle="--", linewidth=1)
         axes.text(0.02, level, name, fontsize=8, va="bottom", transform=axes.get_yaxis_transform())
