@@ -3,7 +3,7 @@
 source "$(dirname "$0")/protocol.sh"
 cost "about 10 minutes on two cores." "nine budgets for each planner; about 10 core-hours."
 
-sweep cartpole alphazero.main "$(by_mode 1-5 1-10)" --env=CartPole-v1r --n_ep=100 --temp=0.05
+sweep cartpole alphazero.main "$(by_mode 1-5 1-10)" --env=CartPole-v1r --n_ep=100 --temp={1,0.05}
 plot cartpole --metric=episode_length --x=episodes --points=20
 echo "Moerland's post gives no numbers. The cap is 300 steps."
 
