@@ -4,10 +4,10 @@
 source "$(dirname "$0")/protocol.sh"
 cost "about 10 minutes on two cores." "108 discrete runs and 25 on Pendulum; about 10 core-hours."
 
-games=(--env={CartPole-v1,Acrobot-v1})
-[ $mode = quick ] || games+=(--env=MountainCar-v0)
-sweep discrete doublegum.main "$(by_mode 0-2 0-11)" --log_td "${games[@]}" \
-  --max_timesteps="${STEPS:-$(by_mode 8000 100000)}" --policy={DoubleGum,DQN,DuellingDDQN}
+grid=(--policy={DoubleGum,DQN} --env={CartPole-v1,Acrobot-v1})
+[ $mode = quick ] || grid+=(--policy=DuellingDDQN --env=MountainCar-v0)
+sweep discrete doublegum.main "$(by_mode 0-2 0-11)" --log_td "${grid[@]}" \
+  --max_timesteps="${STEPS:-$(by_mode 10000 100000)}"
 plot discrete --metric=eval_return --points=100
 echo "No score of the paper is confirmed. Gymnasium's thresholds, and in brackets random play:"
 echo "CartPole-v1 475 (22), Acrobot-v1 -100 (-500), MountainCar-v0 -110 (-200)."
