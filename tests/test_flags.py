@@ -48,7 +48,8 @@ SPECIAL = {
         "max_episode_steps": (3, {}),
         "atari_frameskip": (4, ATARI | {"max_episode_steps": 5, "max_interactions": 40}),
         "save_every_interactions": (50, {}),
-        "render_fps": (2, {"render": True}),
+        "render": (None, MAZE),
+        "render_fps": (2, MAZE | {"render": True}),
         "features": (None, MAZE),
         "high_level_planner": (None, MAZE | {"downsampling_tiles_w": 8}),
         "downsampling_tiles_w": (8, MAZE),
@@ -84,6 +85,7 @@ SPECIAL = {
     | {
         "max_ep": (3, {}),
         "max_ep_len": (3, {}),
+        "uncer": ("vi", {}),
         "n_mix": (None, {"output": "mog"}),
         "kl_mode": (None, {"uncer": "vi", "prior_type": "gaussian"}),
         "anneal_frac": (1, {"policy": "egreedy", "e_init": 1, "max_ep": 12}),
@@ -187,3 +189,9 @@ def test_a_flag_has_an_effect(name, flag):
     if new is None:
         new = another(settings_of(type(config))[flag], getattr(config, flag))
     assert traces(name, json.dumps(context | {flag: new})) != traces(name, json.dumps(context))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_without_a_change_the_traces_are_equal(name):
+    assert traces.__wrapped__(name, "{}") == traces(name, "{}")
