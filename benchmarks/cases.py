@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.parts import Plotting, Searching, Solving
+from benchmarks.parts import Planning, Plotting, Searching, Solving
 from benchmarks.references import bare_loop, emulator_floor, fastest_peer
 from benchmarks.training import Training
 
@@ -32,7 +32,7 @@ def hiw() -> Iterator[Any]:
         for workers in (1, 2):
             shown = {"env": f"{game}NoFrameskip-v4", "workers": workers}
             resumes = (game, workers) == ("Breakout", 1)
-            yield Training("hiw.main", shown, api=False, seconds=20, resumes=resumes, **common)
+            yield Training("hiw.main", shown, api=False, seconds=15, resumes=resumes, **common)
     small, large = {"env": "GE_MazeKeyDoorL-v0"}, {"env": "SeaquestNoFrameskip-v4"}
     common["hidden"] = {"max_episode_steps": 35}
     presets = values("preset", "fast pi_hiw pi_iw_plus pi_iw atari")
@@ -40,7 +40,7 @@ def hiw() -> Iterator[Any]:
     yield from (Solving("4_1"), Solving("8_2"))
 
 
-def alphazero() -> Iterator[Training]:
+def alphazero() -> Iterator[Any]:
     yield from pair(
         "alphazero.main",
         values("planner", "alphazero alphazero_dpw"),
@@ -48,19 +48,14 @@ def alphazero() -> Iterator[Training]:
         {"n_mcts": 250, "max_ep_len": 500},
         hidden={"n_ep": ENDLESS},
         marker="loss",
-        seconds=8,
+        seconds=5,
         reference=emulator_floor,
     )
-    yield from pair(
-        "alphazero.main",
-        values("planner", "uct dpw open_loop particle1 particle2 particle3 ensemble"),
-        {"budget": 1000, "max_ep_len": 50},
-        {"budget": 100_000, "max_ep_len": 50},
-        hidden={"eval_episodes": ENDLESS},
-        marker="episode_return",
-        seconds=2,
-        reference=functools.partial(bare_loop, "CartPole-v1"),
-    )
+    loop = functools.partial(bare_loop, "CartPole-v1")
+    for planner in ("uct", "dpw", "open_loop", "particle1", "particle2", "particle3", "ensemble"):
+        shown, hidden = {"planner": planner, "budget": 1000}, {"eval_episodes": ENDLESS}
+        yield Training("alphazero.main", shown, hidden, False, "episode_return", 2, loop)
+        yield Planning(planner, 100_000)
     for name, small, large, hidden, marker in (
         ("trpo", "RiverSwim", "Acrobot-v1", {"max_timesteps": ENDLESS}, "episode_return"),
         ("gpomdp", "RiverSwim", "Acrobot-v1", {"n_epochs": ENDLESS}, "episode_return"),

@@ -1,4 +1,4 @@
-"""Times what is no training run: MuZero's search beside mctx, classical planning, and plotting."""
+"""Times what is no training run: single searches, classical planning, and plotting."""
 
 import csv
 import dataclasses
@@ -13,8 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from alphazero.planning.planner import Options
+from alphazero.planning.planners import make_planner
 from benchmarks import blocks_table
-from benchmarks.references import ask_peer
+from benchmarks.references import ask_peer, bare_loop
 from benchmarks.training import timed
 from common.envs.game import make_game
 from common.nets.backend import start_tensorflow
@@ -67,6 +69,30 @@ class Searching:
         while (seconds := time.perf_counter() - began) < SEARCH_SECONDS:
             count += config.num_simulations * len(search(model, inputs, rng).action)
         return {"way": "API", "rate": count / seconds, "reference": ("mctx", peer_rate)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Planning:
+    """One decision on CartPole, 50 steps ahead. The rate is of simulator calls."""
+
+    planner: str
+    budget: int
+    program = "alphazero.planning"
+
+    @property
+    def flags(self) -> str:
+        return f"planner={self.planner} budget={self.budget}"
+
+    def measure(self, swap: bool) -> dict[str, Any]:
+        real, rng = make_game("CartPole-v1", {}), np.random.default_rng(0)
+        planner = make_planner(self.planner, make_game("CartPole-v1", {}), Options())
+        frame = real.reset(0).frame
+        planner.search(real, frame, 50, 100, rng)  # Compiles.
+        planner.tree.clear()
+        before = planner.world.calls
+        seconds = timed(lambda: planner.search(real, frame, 50, self.budget, rng))
+        rate = (planner.world.calls - before) / seconds
+        return {"way": "API", "rate": rate, "reference": bare_loop("CartPole-v1")}
 
 
 @dataclasses.dataclass(frozen=True)
