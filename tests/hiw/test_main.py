@@ -118,6 +118,7 @@ def test_the_seed_fixes_the_run_and_evaluation_leaves_it_alone(tmp_path):
     assert len(rows(evaluated, "eval_return")) >= 6
 
 
+@pytest.mark.slow
 def test_signals_and_kills_of_a_job_with_workers_leave_the_same_run(tmp_path):
     settings = MAZE | {"workers": 2, "save_every_interactions": 150}
     reference = train(tmp_path / "whole", settings, max_interactions=1)

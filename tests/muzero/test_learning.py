@@ -163,7 +163,7 @@ def test_the_acting_model_equals_the_keras_networks(atari_small):
     ) == pytest.approx(1)
 
     def decode(logits):
-        return unsquash(tf.nn.softmax(logits).numpy() @ np.arange(-20, 21))
+        return unsquash(tf.nn.softmax(logits).numpy() @ np.linspace(-10, 10, 101))
 
     expected = (
         following,
