@@ -41,15 +41,14 @@ def hiw() -> Iterator[Any]:
 
 
 def alphazero() -> Iterator[Any]:
+    learns: Settings = {"hidden": {"n_ep": ENDLESS}, "marker": "loss", "reference": emulator_floor}
+    yield Training("alphazero.main", {"env": "CartPole-v1"}, api=False, seconds=45, **learns)
     yield from pair(
         "alphazero.main",
         values("planner", "alphazero alphazero_dpw"),
-        {},
-        {"n_mcts": 250, "max_ep_len": 500},
-        hidden={"n_ep": ENDLESS},
-        marker="loss",
-        seconds=5,
-        reference=emulator_floor,
+        {"max_ep_len": 20},
+        {"max_ep_len": 20, "n_mcts": 250},
+        **learns,
     )
     loop = functools.partial(bare_loop, "CartPole-v1")
     for planner in ("uct", "dpw", "open_loop", "particle1", "particle2", "particle3", "ensemble"):
