@@ -68,7 +68,7 @@ def dqn_peer(game: str, widths: list[int] | None, epsilon: float, **options: Any
     options |= {"learning_starts": WARM_UP, "buffer_size": 50_000}
     options |= {"exploration_initial_eps": epsilon, "exploration_final_eps": epsilon}
     options["policy_kwargs"] = {"net_arch": widths} if widths else {}
-    return functools.partial(fastest_peer, "DQN", game, options)
+    return functools.cache(lambda: fastest_peer("DQN", game, options))
 
 
 def temporl() -> Iterator[Training]:
@@ -138,9 +138,8 @@ def doublegum() -> Iterator[Training]:
         seconds=2,
     )
     options = {"learning_starts": WARM_UP, "policy_delay": 1, "batch_size": 256}
-    peer = functools.partial(
-        fastest_peer, "TD3", "Pendulum-v1", options | {"policy_kwargs": {"net_arch": [256, 256]}}
-    )
+    same_net = options | {"policy_kwargs": {"net_arch": [256, 256]}}
+    peer = functools.cache(lambda: fastest_peer("TD3", "Pendulum-v1", same_net))
     plain, marker = {"policy": "TD3", "actor_groups": 0, "critic_groups": 0}, "critic/critic_loss"
     yield Training("doublegum.continuous", plain, hidden, False, marker, 3, peer)
     yield from pair(

@@ -4,7 +4,6 @@ import csv
 import dataclasses
 import json
 import math
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,7 +16,7 @@ from alphazero.planning.planner import Options
 from alphazero.planning.planners import make_planner
 from benchmarks import blocks_table
 from benchmarks.references import ask_peer, bare_loop
-from benchmarks.training import timed
+from benchmarks.training import time_command, timed
 from common.envs.game import make_game
 from common.nets.backend import start_tensorflow
 from common.run.folder import CONFIG_FILE, FORMAT_VERSION, METRICS_FILE
@@ -110,7 +109,7 @@ class Solving:
         with tempfile.TemporaryDirectory() as folder:
             problem, out = blocks_table.write_problem(Path(folder), self.problem), Path(folder, "a")
             files = [f"--domain={blocks_table.DOMAIN}", f"--problem={problem}", f"--run_dir={out}"]
-            seconds = _time_command(self.program, *files)
+            seconds = time_command(self.program, *files)
             with (out / "goals.csv").open() as file:
                 rows = [(int(row["nodes"]), float(row["time"])) for row in csv.DictReader(file)]
         nodes, searching = np.sum(rows, axis=0)
@@ -140,10 +139,5 @@ class Plotting:
                 (folder := Path(root, str(seed))).mkdir()
                 (folder / CONFIG_FILE).write_text(json.dumps(record | {"batch_size": seed % 5}))
                 (folder / METRICS_FILE).write_text(text)
-            seconds = _time_command(self.program, root, f"--out={root}/curves.png")
+            seconds = time_command(self.program, root, f"--out={root}/curves.png")
         return {"way": "CLI", "rate": self.runs * self.rows / seconds}
-
-
-def _time_command(*words: str) -> float:
-    command = [sys.executable, "-m", *words]
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True))

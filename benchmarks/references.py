@@ -63,13 +63,8 @@ def ask_peer(script: str, argument: str) -> list[float]:
 
 
 def fastest_peer(agent: str, game: str, options: dict[str, Any]) -> Reference:
-    return _fastest_peer(agent, game, json.dumps(options))
-
-
-@functools.cache
-def _fastest_peer(agent: str, game: str, options: str) -> Reference:
     rates = [
-        (name, ask_peer("sb3_peer.py", json.dumps([*peer, agent, game, json.loads(options)]))[0])
+        (name, ask_peer("sb3_peer.py", json.dumps([*peer, agent, game, options]))[0])
         for name, peers in PEERS.items()
         for peer in peers
     ]

@@ -47,10 +47,7 @@ class Training:
             if self.resumes:
                 with self._started(folder, api) as process:
                     row["resume"] = timed(lambda: _wait_for("Resuming", process))
-                evaluate = [sys.executable, "-m", "common.evaluate", folder, "--episodes=1"]
-                row["evaluate"] = timed(
-                    lambda: subprocess.run(evaluate, check=True, capture_output=True)
-                )
+                row["evaluate"] = time_command("common.evaluate", folder, "--episodes=1")
         if self.reference and before:
             row["reference"] = before[0], (before[1] + self.reference()[1]) / 2
         return row | {"way": "API" if api else "CLI"}
@@ -99,3 +96,8 @@ def timed(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
+
+
+def time_command(module: str, *args: str) -> float:
+    command = [sys.executable, "-m", module, *args]
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True))

@@ -10,5 +10,5 @@ echo "The authors publish no result. muzero-general's checkpoint scores 500, the
 if [ $mode = full ]; then
   sweep breakout muzero.main 1-3 --env=BreakoutNoFrameskip-v4
   plot breakout --x=env_steps
-  echo "Random play scores about 1.5. Reported for a far larger MuZero at 100,000 steps: 48."
+  echo "Random play scores about 1.2. Reported for a far larger MuZero at 100,000 steps: 48."
 fi

@@ -28,10 +28,9 @@ class AtariOptions:
     pad_zeros: bool = False  # A first observation is filled with zeros, and not with its frame.
     area_resize: bool = False  # Otherwise bilinear.
     max_pool: bool = False  # Show the brighter of the last two frames' pixels.
-    max_no_ops: int = 0  # A reset plays 1 to this many steps of no-op,
-    no_ops_are_frames: bool = (
-        False  # or, with `max_pool`, frames. Only those vary Breakout's serve.
-    )
+    max_no_ops: int = 0  # A reset plays 1 to this many steps of no-op.
+    # Single frames in place of those steps; it needs `max_pool`. Only they vary Breakout's serve.
+    no_ops_are_frames: bool = False
     fire_to_start: bool = False  # Each life begins with actions 1 and 2, if the game has FIRE.
     ram: bool = False  # Show the 128 bytes of memory, divided by 255, and not the screen.
     for_planning: bool = False  # Refuse ids with sticky actions or their own frame skip.
