@@ -12,6 +12,7 @@ from alphazero.minibatches import minibatches
 from alphazero.network import build_network
 from common.envs.game import Game
 from common.nets.export import Exporter
+from common.nets.graph import suits_xla
 from common.nets.update import CompiledUpdate, assign_variables, read_variables
 from common.replay import Ring
 from common.run.metrics import Row, Window
@@ -32,7 +33,7 @@ class Learner:
         self._data = Ring(config.data_size, references=0, width=width)
         # The largest batch, and a column for each row's share of the loss: 0 beyond a smaller one.
         self._batch = np.zeros((2 * config.batch_size - 1, width + 1), np.float32)
-        jit = self.model.count_params() < 50_000
+        jit = suits_xla(self.model)
         self._update = CompiledUpdate(self._gradient_step, [self._batch], self._variables, jit)
 
     def learn(
@@ -45,10 +46,8 @@ class Learner:
         for _ in range(self._config.n_epochs):
             for rows in minibatches(len(self._data), self._config.batch_size, rng):
                 batch[len(rows) :] = 0
-                batch[: len(rows), :-1], batch[: len(rows), -1] = (
-                    self._data.values[rows],
-                    1 / len(rows),
-                )
+                batch[: len(rows), :-1] = self._data.values[rows]
+                batch[: len(rows), -1] = 1 / len(rows)
                 statistics, self.weights = self._update(batch)
                 window.add(statistics)
         return window.take()

@@ -4,7 +4,7 @@ import keras
 
 from alphazero.config import Config
 from common.envs.game import Game
-from common.nets.torsos import glorot
+from common.nets.initialisers import glorot
 from common.randomness import stream
 
 

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
 from common.nets.export import Exporter
-from common.nets.optimizers import Adam, rmsprop
+from common.nets.optimizers import Adam
 from common.nets.update import assign_variables, read_variables
 from common.randomness import stream
 from common.run import console
@@ -116,3 +116,11 @@ def _make_optimizer(config: Config, weights: list[tf.Variable]) -> Adam:
     if config.optimizer == "adam":
         return Adam(weights, config.learning_rate)
     return rmsprop(weights, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon)
+
+
+def rmsprop(weights: list[tf.Variable], rate: float, decay: float, epsilon: float) -> Adam:
+    """s <- decay s + (1 - decay) g^2;  w <- w - rate g / (sqrt(s) + epsilon).
+
+    Keras 3's divides by sqrt(s + epsilon), which changes the step threefold at epsilon 0.1.
+    """
+    return Adam(weights, rate, beta1=0.0, beta2=decay, epsilon=epsilon, debias=False)

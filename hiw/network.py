@@ -1,11 +1,24 @@
 """The policy and value network. Its last hidden layer also gives the dynamic features."""
 
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
 import keras
+import numpy as np
 
 from common.envs.observations import ObservationSpec
-from common.nets.torsos import Conv, Norm, glorot, torso
+from common.nets.initialisers import glorot
 from common.randomness import stream
 from hiw.config import Config
+
+Norm = Literal["batch", "renorm"] | None
+
+
+class Conv(NamedTuple):
+    filters: int
+    size: int
+    stride: int
+
 
 CONVS = (Conv(filters=16, size=8, stride=4), Conv(filters=32, size=4, stride=2))
 
@@ -32,3 +45,25 @@ def build_network(config: Config, spec: ObservationSpec, num_actions: int) -> ke
         )
         outputs[name] = head(outputs["hidden"])
     return keras.Model(observation, outputs)
+
+
+def torso(
+    x: keras.KerasTensor,
+    convs: Sequence[Conv],
+    units: Sequence[int],
+    norm: Norm,
+    rng: np.random.Generator,
+) -> keras.KerasTensor:
+    """Unpadded convolutions, then dense layers; each is followed by the norm and a ReLU."""
+
+    def activate(x: keras.KerasTensor) -> keras.KerasTensor:
+        if norm is not None:
+            x = keras.layers.BatchNormalization(renorm=norm == "renorm")(x)
+        return keras.layers.ReLU()(x)
+
+    for conv in convs:
+        x = activate(keras.layers.Conv2D(*conv, kernel_initializer=glorot(rng))(x))
+    x = keras.layers.Flatten()(x)
+    for width in units:
+        x = activate(keras.layers.Dense(width, kernel_initializer=glorot(rng))(x))
+    return x

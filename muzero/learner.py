@@ -36,9 +36,7 @@ class Learner:
         )
         self._trainable = [weight.value for weight in self.model.trainable_weights]
         self._optimizer = Adam(self._trainable, config.learning_rate, epsilon=config.adam_eps)
-        self._variables = [
-            weight.value for weight in self.model.weights
-        ] + self._optimizer.variables
+        self._variables = [v.value for v in self.model.weights] + self._optimizer.variables
         self._update: CompiledUpdate | None = None
         self.updates = 0
 

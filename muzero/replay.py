@@ -106,11 +106,8 @@ class Replay:
         steps, left = np.arange(self._config.model_rollout_length + 1), first["left"][:, None]
         starts = self._oldest + (slots - self._oldest) % self._capacity
         numbers = starts[:, None] + np.minimum(steps, left)
-        entries, is_real, terminated = (
-            self._at(numbers),
-            steps <= left,
-            first["terminated"][:, None],
-        )
+        entries, is_real = self._at(numbers), steps <= left
+        terminated = first["terminated"][:, None]
         absorbing_actions = rng.integers(self._num_actions, size=numbers.shape)
         priorities = self._priorities.weights[slots]  # N and the total cancel out of the weights.
         return Sample(

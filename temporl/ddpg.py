@@ -8,12 +8,13 @@ from common.envs.game import Game
 from common.nets.acting import ActingNetworks
 from common.qlearning.actor_critic import ActorCritic
 from common.qlearning.networks import Trained
-from common.qlearning.targets import pick, squared_loss
+from common.qlearning.targets import pick
 from common.qlearning.transitions import Batch
 from common.randomness import draw_index, draw_weighted, stream
 from common.run.metrics import Row
 from temporl.config import ContinuousConfig
 from temporl.learner import Frames, Learner
+from temporl.losses import squared_loss
 from temporl.memory import Hold, Memory
 from temporl.networks import build_ddpg_networks
 

@@ -62,9 +62,8 @@ class Memory:
             self._add_frames(frames[-1:])
             self.transitions.store(start, hold.label, hold.rewards[-1], self._newest, terminated, 1)
         if self._records == "sub_holds":
-            for i, total in enumerate(
-                sub_hold_returns(np.array(hold.rewards), self._gamma).tolist()
-            ):
+            totals = sub_hold_returns(np.array(hold.rewards), self._gamma)
+            for i, total in enumerate(totals.tolist()):
                 length, end = steps - i, self._newest
                 self.skips.store(end - length, hold.label, total, end, terminated, length)
         self._frames.release_before(self.transitions.oldest_reference - self._reach)

@@ -12,6 +12,7 @@ from common.randomness import draw_index, stream
 from common.run.metrics import Row
 from temporl.config import Config
 from temporl.learner import Frames, Learner
+from temporl.losses import huber_loss, squared_loss
 from temporl.memory import Hold, Memory, Records
 from temporl.networks import build_q_networks
 
@@ -63,7 +64,7 @@ class QLearner(Learner):
                 networks["skip"], constants.learning_rate, constants.grad_clip, False
             )
             records = "sub_holds"
-        self._loss = targets.huber_loss if constants.loss == "huber" else targets.squared_loss
+        self._loss = huber_loss if constants.loss == "huber" else squared_loss
         # A target that moves with every update does so within the same call.
         self._fused_target = constants.target_update_freq == constants.train_freq
         memory = Memory(

@@ -24,9 +24,7 @@ class ObservationSpec:
     frame_shape: tuple[int, ...]
     dtype: np.dtype
     history: int = 1
-    pad_zeros: bool = (
-        False  # Before an episode's start are zeros, and not copies of its first frame.
-    )
+    pad_zeros: bool = False  # Zeros precede an episode, and not copies of its first frame.
 
     @property
     def is_image(self) -> bool:

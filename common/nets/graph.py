@@ -8,10 +8,7 @@ import tensorflow as tf
 
 
 class Graph:
-    """`function` maps tensors like `inputs` to a list of tensors.
-
-    XLA (`jit`) fuses a small network's many ops; large ones are faster on oneDNN without it.
-    """
+    """`function` maps tensors like `inputs` to a list of tensors. `jit` turns XLA on."""
 
     def __init__(
         self, function: Callable, inputs: Sequence[tf.TensorSpec], jit: bool = False
@@ -34,6 +31,11 @@ class Graph:
     def run(self, tensors: Sequence[tf.Tensor]) -> Sequence[tf.Tensor]:
         with tf.experimental.function_executor_type(self._executor):
             return self._graph.call_flat(*tensors, *self._captured)
+
+
+def suits_xla(model: Any) -> bool:
+    """XLA fuses a small network's many ops. In a large one, oneDNN's faster products count more."""
+    return model.count_params() <= 50_000
 
 
 def rows(*shape: int, dtype: str = "float32") -> tf.TensorSpec:

@@ -1,7 +1,4 @@
-"""Optimisers with epsilon outside the square root, as their papers have it.
-
-Keras 3's RMSprop divides by sqrt(s + epsilon), which changes the step threefold at epsilon 0.1.
-"""
+"""Adam, with epsilon outside the square root as its paper has it."""
 
 from collections.abc import Sequence
 
@@ -49,8 +46,3 @@ class Adam:
                 epsilon=epsilon,
                 grad=gradient,
             )
-
-
-def rmsprop(weights: Sequence[tf.Variable], rate: float, decay: float, epsilon: float) -> Adam:
-    """s <- decay s + (1 - decay) g^2;  w <- w - rate g / (sqrt(s) + epsilon)."""
-    return Adam(weights, rate, beta1=0.0, beta2=decay, epsilon=epsilon, debias=False)

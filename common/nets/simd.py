@@ -59,10 +59,8 @@ def _whole_or_masked(builder: Any, count: Any) -> tuple[Any, Any]:
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     address = _address(context, builder, signature.args[0], *args[:2])
-    result, (branches, mask) = (
-        cgutils.alloca_once(builder, _VECTOR),
-        _whole_or_masked(builder, args[2]),
-    )
+    result = cgutils.alloca_once(builder, _VECTOR)
+    branches, mask = _whole_or_masked(builder, args[2])
     with branches as (whole, masked):
         with whole:
             builder.store(builder.load(address, align=4), result)

@@ -1,4 +1,4 @@
-"""Temporal-difference targets and losses, as pure functions of tensors."""
+"""Temporal-difference targets, as pure functions of tensors."""
 
 import tensorflow as tf
 
@@ -21,13 +21,3 @@ def pick(values: tf.Tensor, index: tf.Tensor) -> tf.Tensor:
     """[B, ...] values[b, index[b]]."""
     mask = tf.one_hot(tf.cast(index, tf.int32), values.shape[1])
     return tf.reduce_sum(values * (mask if len(values.shape) == 2 else mask[..., None]), axis=1)
-
-
-def squared_loss(error: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_mean(tf.square(error))
-
-
-def huber_loss(error: tf.Tensor) -> tf.Tensor:
-    """The mean of error^2 / 2 within a threshold of 1, and of |error| - 1/2 beyond it."""
-    inner = tf.minimum(tf.abs(error), 1.0)
-    return tf.reduce_mean(inner * (tf.abs(error) - inner / 2))

@@ -6,11 +6,10 @@ import numpy as np
 import tensorflow as tf
 
 from common.nets.acting import ActingNetworks
+from common.nets.graph import suits_xla
 from common.nets.update import CompiledUpdate, assign_variables, read_variables
 from common.qlearning.networks import Trained
 from common.run.metrics import Row
-
-_XLA_MAX_WEIGHTS = 50_000  # Beyond this the products dominate, and oneDNN's are faster.
 
 
 class Trainer:
@@ -27,7 +26,7 @@ class Trainer:
         self._trained, self._acting = trained, acting
         self._variables = list({id(v): v for net in trained for v in net.variables}.values())
         if jit is None:
-            jit = all(net.model.count_params() <= _XLA_MAX_WEIGHTS for net in trained)
+            jit = all(suits_xla(net.model) for net in trained)
         self._update = CompiledUpdate(
             lambda *tensors: (step(*tensors), acting.export()), example, self._variables, jit
         )

@@ -73,17 +73,8 @@ class Search:
         states[0] = roots
         all_states = states.reshape(-1, *roots.shape[1:])
         parents, chosen = picks = np.empty((2, count), np.intp)
-        fixed = (
-            nodes,
-            edges,
-            bounds,
-            table,
-            noise,
-            picks,
-            float(self.gamma),
-            rule,
-            self.random_ties,
-        )
+        gamma = float(self.gamma)
+        fixed = nodes, edges, bounds, table, noise, picks, gamma, rule, self.random_ties
         _advance(*fixed, 0, values, logits, values)
         for index in range(1, size):
             states[index], *predicted = model.recurrent(all_states.take(parents, axis=0), chosen)

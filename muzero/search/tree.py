@@ -32,12 +32,8 @@ def create(
         best = max(best, logit)
     for action in range(len(own)):
         edge = own[action]
-        edge["prior"], edge["visits"], edge["q"], edge["child"] = (
-            np.exp(logits[action] - best),
-            0,
-            0,
-            0,
-        )
+        edge["prior"] = np.exp(logits[action] - best)
+        edge["visits"], edge["q"], edge["child"] = 0, 0, 0
         mass += edge["prior"]
     for action in range(len(own)):
         own[action]["prior"] = max(own[action]["prior"] / mass, _LEAST_PRIOR)
@@ -52,10 +48,8 @@ def back_up(nodes: np.ndarray, edges: np.ndarray, bounds: np.void, leaf: int, ga
         edge, parent = edges[node["parent"], node["action"]], nodes[node["parent"]]
         edge["child"], edge["visits"] = index, node["visits"]
         edge["q"] = node["reward"] + gamma * node["total"] / node["visits"]
-        bounds["low"], bounds["high"] = (
-            min(bounds["low"], edge["q"]),
-            max(bounds["high"], edge["q"]),
-        )
+        bounds["low"] = min(bounds["low"], edge["q"])
+        bounds["high"] = max(bounds["high"], edge["q"])
         total = node["reward"] + gamma * total
         parent["total"] += total
         parent["visits"] += 1

@@ -10,9 +10,10 @@ from common.envs.observations import ObservationSpec
 from common.nets.evaluator import Evaluator
 from common.nets.export import Exporter
 from common.nets.layers import UnitRange
-from common.nets.optimizers import Adam, rmsprop
-from common.nets.torsos import Conv, torso
+from common.nets.optimizers import Adam
 from common.support import Support
+from hiw.learner import rmsprop
+from hiw.network import Conv, torso
 
 
 @pytest.mark.parametrize("norm", [None, "batch", "renorm"])
@@ -74,6 +75,18 @@ def test_batches_through_every_other_layer_equal_keras(count):
     outputs = evaluator.batch(*(x.reshape(count, -1) for x in inputs))
     for name, expected in model(inputs).items():
         np.testing.assert_allclose(outputs[name], np.reshape(expected, (count, -1)), atol=2e-5)
+
+
+def test_the_number_of_cores_changes_no_digit_of_a_large_batch(monkeypatch):
+    inputs = keras.Input((300,))
+    exporter = Exporter(keras.Model(inputs, keras.layers.Dense(700, "elu")(inputs)))
+    batch, results = np.random.default_rng(0).normal(size=(1001, 300)), []
+    for threads in (1, 2, 4):
+        monkeypatch.setattr("common.nets.evaluator._THREADS", threads)
+        evaluator = Evaluator(exporter.layout)
+        evaluator.load(exporter.arrays())
+        results.append(evaluator.batch(batch)["output"].tobytes())
+    assert len(set(results)) == 1
 
 
 @pytest.mark.parametrize("activation", ["relu", "elu", "tanh", "softmax"])

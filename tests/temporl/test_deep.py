@@ -17,6 +17,7 @@ from common.qlearning.transitions import Batch, unpack
 from temporl import continuous, environment
 from temporl.agent import Agent, Plan
 from temporl.config import CONSTANTS, Config, ContinuousConfig
+from temporl.losses import huber_loss, squared_loss
 from temporl.main import main
 from temporl.memory import Hold, Memory
 from temporl.networks import build_q_networks
@@ -89,8 +90,8 @@ def test_true_values_are_their_own_target_at_any_skip(compile_):
 def test_double_q_and_the_losses_by_hand():
     assert targets.double_q_value(tf.constant([[1.0, 2.0]]), tf.constant([[9.0, 4.0]])) == 4
     error = tf.constant([0.5, -3.0])
-    assert targets.huber_loss(error) == (0.125 + 2.5) / 2
-    assert targets.squared_loss(error) == (0.25 + 9) / 2
+    assert huber_loss(error) == (0.125 + 2.5) / 2
+    assert squared_loss(error) == (0.25 + 9) / 2
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,10 @@ class Report(NamedTuple):
     posterior: list[np.ndarray]  # Of lin_bay, if a refit was due.
 
 
+def _hot_entries(steps: Steps) -> list[int]:
+    return steps.states.reshape(len(steps.actions), -1).argmax(1).tolist()
+
+
 class Explorer:
     """Has a game, a replay and a random stream of its own."""
 
@@ -58,14 +62,7 @@ class Explorer:
         after = progress.after(sum(len(steps.actions) for _, steps in played), len(played))
         copies = after.moments(config.store_copy_freq) > progress.moments(config.store_copy_freq)
         posterior = self._refit() if copies and config.uncer == "lin_bay" else []
-        episodes = [
-            (
-                score,
-                steps.actions.tolist(),
-                steps.states.reshape(len(steps.actions), -1).argmax(1).tolist(),
-            )
-            for score, steps in played
-        ]
+        episodes = [(score, steps.actions.tolist(), _hot_entries(steps)) for score, steps in played]
         return Report(episodes, self._window.take(), gradients, posterior)
 
     def _play(self, policy: ExploringPolicy) -> tuple[float, Steps]:

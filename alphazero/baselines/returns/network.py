@@ -9,10 +9,10 @@ import tensorflow as tf
 from alphazero.baselines.returns.config import Config
 from common.envs.game import Game
 from common.nets.backend import import_distributions
-from common.nets.torsos import Conv, glorot
+from common.nets.initialisers import glorot
 from common.randomness import stream
 
-CONVOLUTIONS = (Conv(32, 8, 4), Conv(64, 4, 2), Conv(32, 3, 1))
+CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (32, 3, 1))  # Filters, size and stride.
 SMALLEST_IMAGE = 36  # That they leave a pixel of.
 SPIKE_DEVIATION = 1e-5
 tfd = import_distributions()
