@@ -28,7 +28,7 @@ def main(config: Config) -> Path:
     game, eval_game = (environment.make(config, training) for training in (True, False))
 
     def make_agent(folder: RunFolder) -> runner.Agent:
-        start_tensorflow(folder.threads)
+        start_tensorflow(folder.threads, splits_ops=spec.is_image)
         from temporl.agent import Agent, Plan
         from temporl.q_learning import QLearner
 

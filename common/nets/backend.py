@@ -15,10 +15,11 @@ _XLA_ON_ONE_THREAD = (
 )
 
 
-def start_tensorflow(threads: int | None) -> None:
+def start_tensorflow(threads: int | None, splits_ops: bool = False) -> None:
     """Call this before importing any module that imports TensorFlow or Keras.
 
     `threads` is None when nothing will be trained, and so their number does not matter.
+    `splits_ops` shares each op between even two threads, which pays for large convolutions.
     """
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -33,8 +34,8 @@ def start_tensorflow(threads: int | None) -> None:
         if threads is None:
             tf.config.list_physical_devices()  # Looks for GPUs, noisily.
             return
-        # Two ops side by side beat one op on two threads: an update has independent passes.
-        within_an_op = 1 if threads <= 2 else threads
+        # Otherwise two ops side by side beat one on two threads: an update has independent passes.
+        within_an_op = threads if splits_ops or threads > 2 else 1
         with contextlib.suppress(RuntimeError):  # Raised if TensorFlow has already run an op.
             tf.config.threading.set_intra_op_parallelism_threads(within_an_op)
             tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))

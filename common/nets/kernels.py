@@ -31,7 +31,7 @@ def point_at(kernel: np.ndarray, bias: np.ndarray, addresses: np.ndarray, index:
     addresses[index, 0], addresses[index, 1] = kernel.ctypes.data, bias.ctypes.data
 
 
-@_kernel
+@functools.partial(_kernel, nogil=True)
 def run(
     instructions: np.ndarray,
     tables: np.ndarray,
