@@ -14,6 +14,9 @@ import numpy as np
 
 State = dict[str, Any]
 
+# A larger array is mapped, or loading a replay would take twice the replay's memory.
+_LARGEST_READ_BYTES = 2**26
+
 
 class DamagedCheckpoint(Exception):
     pass
@@ -40,7 +43,7 @@ def read(path: Path) -> State:
         with path.open("rb") as stream, h5py.File(stream, "r") as file:
 
             def load(name: str, crc32: int) -> np.ndarray:
-                array = np.asarray(file[name][()])
+                array = _array(file[name], path)
                 if _checksum(array) != crc32:
                     raise ValueError(f"the checksum of {name} is wrong")
                 return array
@@ -51,6 +54,12 @@ def read(path: Path) -> State:
             )
     except Exception as error:  # h5py raises many kinds, depending on which bytes were hit.
         raise DamagedCheckpoint(str(error)) from error
+
+
+def _array(dataset: h5py.Dataset, path: Path) -> np.ndarray:
+    if dataset.nbytes <= _LARGEST_READ_BYTES:
+        return np.asarray(dataset[()])
+    return np.asarray(np.memmap(path, dataset.dtype, "c", dataset.id.get_offset(), dataset.shape))
 
 
 def _checksum(array: np.ndarray) -> int:

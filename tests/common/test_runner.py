@@ -3,6 +3,7 @@
 import errno
 import json
 import signal
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -186,3 +187,18 @@ def test_a_checkpoint_gives_back_what_it_was_given(tmp_path_factory, state):
     read = checkpoint.read(path)
     assert read["state"] == state
     assert read["arrays"][0].tolist() == [[1, 0], [0, 1]] and read["arrays"][1].shape == (0, 3)
+
+
+def test_a_large_array_is_checked_but_not_copied_into_memory(tmp_path):
+    path, frames = tmp_path / "state.h5", np.arange(20_000_000, dtype=np.int32).reshape(-1, 50)
+    checkpoint.write(path, {"small": np.ones(3), "frames": frames})
+    tracemalloc.start()
+    read = checkpoint.read(path)["frames"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(read, frames) and peak < frames.nbytes / 10
+    with path.open("r+b") as file:
+        file.seek(frames.nbytes // 2)
+        file.write(b"fault")
+    with pytest.raises(checkpoint.DamagedCheckpoint, match="checksum"):
+        checkpoint.read(path)
