@@ -6,7 +6,8 @@ from typing import Any
 
 from benchmarks.parts import Planning, Plotting, Searching, Solving
 from benchmarks.references import bare_loop, emulator_floor, fastest_peer
-from benchmarks.training import Training
+from benchmarks.replays import Replaying
+from benchmarks.training import Lasting, Training
 
 Settings = dict[str, Any]
 ENDLESS = 10**8
@@ -153,6 +154,20 @@ def doublegum() -> Iterator[Training]:
     )
 
 
+def growth() -> Iterator[Any]:
+    """The usual size of a replay, or of a run, and ten times that."""
+    replays = {"hiw": 10_000, "tdqn": 50_000, "muzero": 250_000, "doublegum": 100_000}
+    for agent, records in replays.items():
+        yield from (Replaying(agent, records), Replaying(agent, 10 * records))
+    yield Replaying("dar", 50_000)
+    car = {"env": "mountain", "preset": "atari", "eval_n_episodes": 0}
+    for program, settings, flag, length in (
+        ("temporl.tabular", {"env": "lava2", "no_render": True}, "episodes", 10_000),
+        ("temporl.main", car, "training_steps", 20_000),
+    ):
+        yield from (Lasting(program, settings, flag, times * length) for times in (1, 10))
+
+
 def all_cases() -> list[Any]:
     plots = [Plotting(3, 1000), Plotting(100, 100_000)]
-    return [*hiw(), *alphazero(), *temporl(), *muzero(), *doublegum(), *plots]
+    return [*hiw(), *alphazero(), *temporl(), *muzero(), *doublegum(), *plots, *growth()]

@@ -1,0 +1,113 @@
+"""Times the replays alone, filled with made-up episodes: drawing batches, saving and loading."""
+
+import dataclasses
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+import doublegum.memory
+import hiw.replay
+import muzero.config
+import muzero.replay
+import temporl.memory
+from benchmarks.training import timed
+from common.envs.observations import ObservationSpec
+from common.run import checkpoint
+
+SECONDS, BATCH, EPISODE, ACTIONS, HOLD = 1.0, 32, 200, 4, 10
+SCREENS = ObservationSpec((84, 84, 1), np.dtype(np.uint8), history=4)
+VECTORS = ObservationSpec((4,), np.dtype(np.float32))
+
+
+class Driven(NamedTuple):
+    replay: Any
+    add_episode: Callable[[], object]  # Of EPISODE records.
+    draw: Callable[[np.random.Generator], object]
+
+
+def _frames(spec: ObservationSpec) -> np.ndarray:
+    return np.ones((EPISODE, *spec.frame_shape), spec.dtype)
+
+
+def _hiw(records: int) -> Driven:
+    replay = hiw.replay.Replay(records, SCREENS, ACTIONS)
+    episode = _frames(SCREENS), np.ones((EPISODE, ACTIONS)), np.ones(EPISODE)
+    return Driven(replay, lambda: replay.add_episode(*episode), lambda r: replay.sample(BATCH, r))
+
+
+def _temporl(kind: temporl.memory.Records, records: int) -> Driven:
+    """Every hold is a long one, for which DAR keeps the most frames."""
+    memory = temporl.memory.Memory(kind, SCREENS, records, 0.99, HOLD)
+    stack = tuple(_frames(SCREENS)[: SCREENS.history])
+
+    def add_episode() -> None:
+        memory.begin_episode(stack[-1])
+        for step in range(EPISODE):
+            steps = HOLD if kind == "holds" else step % HOLD + 1
+            hold = temporl.memory.Hold(0, [0], HOLD, [1.0] * steps)
+            memory.record(hold, stack, terminated=False, last=steps == HOLD)
+
+    return Driven(memory, add_episode, lambda rng: memory.transitions.sample(BATCH, rng))
+
+
+def _muzero(records: int) -> Driven:
+    replay = muzero.replay.Replay(muzero.config.Config(buffer_capacity=records), VECTORS, ACTIONS)
+    ones, policies = np.ones(EPISODE), np.ones((EPISODE, ACTIONS))
+    episode = muzero.replay.Trajectory(_frames(VECTORS), ones, ones, policies, ones, True)
+    return Driven(replay, lambda: replay.add(episode), lambda r: replay.sample(BATCH, r, None))
+
+
+def _doublegum(records: int) -> Driven:
+    memory, frames = doublegum.memory.Memory(VECTORS, records, 1, 0.99, 1), _frames(VECTORS)
+
+    def add_episode() -> None:
+        memory.begin_episode(frames[0])
+        for step, frame in enumerate(frames, start=1):
+            memory.record([0], 1.0, frame, terminated=False, last=step == EPISODE)
+
+    return Driven(memory, add_episode, lambda rng: memory.transitions.sample(BATCH, rng))
+
+
+_DRIVERS: dict[str, Callable[[int], Driven]] = {
+    "hiw": _hiw,
+    "tdqn": lambda records: _temporl("sub_holds", records),
+    "dar": lambda records: _temporl("holds", records),
+    "muzero": _muzero,
+    "doublegum": _doublegum,
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Replaying:
+    """The rate is of records drawn. "Start" is the filling, and the memory the replay's own."""
+
+    agent: str
+    records: int
+    program = "replay"
+
+    @property
+    def flags(self) -> str:
+        return f"agent={self.agent} records={self.records}"
+
+    def measure(self, swap: bool) -> dict[str, Any]:
+        make, rng, process = _DRIVERS[self.agent], np.random.default_rng(0), psutil.Process()
+        trial = make(EPISODE)  # Compiles.
+        trial.add_episode()
+        trial.draw(rng)
+        before, (replay, add_episode, draw) = process.memory_info().rss, make(self.records)
+        row = {"start": timed(lambda: [add_episode() for _ in range(self.records // EPISODE)])}
+        row["memory"] = (process.memory_info().rss - before) / 1e9
+        began, count = time.perf_counter(), 0
+        while (seconds := time.perf_counter() - began) < SECONDS:
+            draw(rng)
+            count += BATCH
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "replay.h5")
+            row["save"] = timed(lambda: checkpoint.write(path, replay.get_state()))
+            row["resume"] = timed(lambda: replay.set_state(checkpoint.read(path)))
+        return row | {"way": "API", "rate": count / seconds}
