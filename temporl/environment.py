@@ -12,13 +12,14 @@ from temporl import mountain
 from temporl.config import Config, ContinuousConfig
 
 _STICKINESS = 0.25
+_MAX_NO_OPS = 30
 
 
 def make(config: Config, training: bool) -> Game:
     env_id, kwargs = _resolve(config, training)
-    game = make_game(env_id, kwargs | config.env_kwargs, _pipeline(config, env_id))
+    game = make_game(env_id, kwargs | config.env_kwargs, _pipeline(config, env_id, training))
     if config.env_max_steps is not None:
-        game.step_limit = min(config.env_max_steps, game.step_limit or config.env_max_steps)
+        game.tighten_limit(config.env_max_steps)
     if not game.is_atari and (config.no_frame_skip or config.image_size != Config.image_size):
         raise UsageError(f"--no_frame_skip and --image_size are for Atari, and not {config.env}")
     if config.agent == "tqn" and game.spec.is_image:
@@ -60,8 +61,12 @@ def _usual_skip(env_id: str) -> int:
     return 3 if "SpaceInvaders" in env_id else 4  # At 4, its lasers would not show.
 
 
-def _pipeline(config: Config, env_id: str) -> atari.AtariOptions:
+def _pipeline(config: Config, env_id: str, training: bool) -> atari.AtariOptions:
     shared: dict[str, Any] = {"size": config.image_size, "area_resize": True, "fire_to_start": True}
     if config.no_frame_skip:
         return atari.AtariOptions(frame_skip=1, max_pool=True, pad_zeros=True, **shared)
-    return atari.AtariOptions(frame_skip=_usual_skip(env_id), max_no_ops=30, **shared)
+    skip = shared["frame_skip"] = _usual_skip(env_id)
+    if training:
+        return atari.AtariOptions(max_no_ops=_MAX_NO_OPS, **shared)
+    # After whole steps, a greedy agent would play one and the same game of Breakout every time.
+    return atari.AtariOptions(max_no_ops=_MAX_NO_OPS * skip, no_ops_are_frames=True, **shared)

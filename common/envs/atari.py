@@ -29,8 +29,7 @@ class AtariOptions:
     area_resize: bool = False  # Otherwise bilinear.
     max_pool: bool = False  # Show the brighter of the last two frames' pixels.
     max_no_ops: int = 0  # A reset plays 1 to this many steps of no-op.
-    # Single frames in place of those steps; it needs `max_pool`. Only they vary Breakout's serve.
-    no_ops_are_frames: bool = False
+    no_ops_are_frames: bool = False  # And not steps. Only single frames vary Breakout's serve.
     fire_to_start: bool = False  # Each life begins with actions 1 and 2, if the game has FIRE.
     ram: bool = False  # Show the 128 bytes of memory, divided by 255, and not the screen.
     for_planning: bool = False  # Refuse ids with sticky actions or their own frame skip.
@@ -56,7 +55,7 @@ class AtariEnv(gym.Env):
     ) -> None:
         self._options = options
         self._stickiness = repeat_action_probability
-        self._frame_by_frame = bool(self._stickiness) or options.max_pool
+        self._frame_by_frame = any((self._stickiness, options.max_pool, options.no_ops_are_frames))
         self.metadata = {"render_modes": ["rgb_array"], "deterministic": not self._frame_by_frame}
         self._ale = ale = ale_py.ALEInterface()
         ale.setInt("frame_skip", 1 if self._frame_by_frame else options.frame_skip)

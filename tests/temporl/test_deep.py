@@ -368,3 +368,11 @@ def test_the_lander_runs_or_names_its_extra(tmp_path):
 def test_the_pendulum_is_swung_up(tmp_path, agent):
     folder = continuous.main(ContinuousConfig(agent=agent, run_dir=tmp_path))
     assert max(runs.column(folder, "eval_return")) > -250
+
+
+def test_evaluation_games_of_breakout_begin_differently():
+    game, pictures = environment.make(Config(env="breakout"), training=False), set()
+    for seed in range(6):
+        game.reset(seed)
+        pictures.add([game.step(0) for _ in range(12)][-1].frame.tobytes())
+    assert len(pictures) > 1
