@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 from tests import runs
+from tests.programs import GAME, PROGRAMS
 
 ADDRESS = "127.0.0.1:6379"
 SETTINGS = {
@@ -28,6 +29,7 @@ SETTINGS = {
     "replay_min_transitions": 4,
     "model_dense_units": 16,
 }
+OTHERS = ("alphazero", "particles", "uncertainty", "muzero")
 # The process namespace ends every part of Ray when the test's own process there ends.
 UNSHARE = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
@@ -38,7 +40,10 @@ def can_isolate():
 
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the extra `ray`")
 @pytest.mark.skipif(not can_isolate(), reason="cannot make a network namespace")
-def test_a_run_on_ray_equals_one_on_local_workers(tmp_path):
+@pytest.mark.parametrize(
+    "name", ["hiw", *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS)]
+)
+def test_a_run_on_ray_equals_one_on_local_workers(name, tmp_path):
     with tempfile.TemporaryDirectory() as home:  # Short, as Ray's socket paths have to be.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         environment = os.environ | {
@@ -47,7 +52,7 @@ def test_a_run_on_ray_equals_one_on_local_workers(tmp_path):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
-        inside = [*UNSHARE, sys.executable, "-m", __name__, tmp_path]
+        inside = [*UNSHARE, sys.executable, "-m", __name__, name, tmp_path]
         subprocess.run(inside, cwd=runs.ROOT, env=environment, check=True, timeout=400)
     runs.assert_same_run(tmp_path / "ray", tmp_path / "local")
 
@@ -58,16 +63,20 @@ def bring_up_loopback():
         fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", up))
 
 
-def train_inside_the_namespace(folder):
+def train_inside_the_namespace(name, folder):
     assert os.getpid() == 1
     links = Path("/proc/net/route").read_text().splitlines()[1:]
     assert not links, "the namespace has a route to somewhere"
     bring_up_loopback()
 
-    def train(name, length, **more):
-        return runs.execute(
-            "hiw.main", run_dir=folder / name, max_interactions=length, **SETTINGS, **more
-        )
+    program = PROGRAMS[name]
+    settings, length = program.settings | {"env": GAME, "workers": 2}, program.length
+    if name == "hiw":
+        settings, length = SETTINGS, 2500
+
+    def train(place, length, **more):
+        more |= {program.length_flag: length, "run_dir": folder / place}
+        return runs.execute(program.module, **settings, **more)
 
     refused = train("ray", 1, ray_address=ADDRESS)
     assert refused.returncode == 2 and "no Ray cluster answers" in refused.stderr
@@ -77,15 +86,13 @@ def train_inside_the_namespace(folder):
     ray = Path(sys.executable).with_name("ray")
     subprocess.run([ray, "get-auth-token", "--generate"], check=True, capture_output=True)
     subprocess.run([ray, *head.split(), "--object-store-memory=200000000"], check=True)
-    # The run moves from this machine to the cluster half way.
-    for result in (
-        train("local", 2500),
-        train("ray", 800),
-        train("ray", 2500, ray_address=ADDRESS),
-    ):
+    # The run moves from this machine to the cluster part way.
+    first = train("local", length // 3)
+    shutil.copytree(folder / "local", folder / "ray")
+    for result in (first, train("local", length), train("ray", length, ray_address=ADDRESS)):
         assert result.returncode == 0, result.stderr
     assert "Resuming" in result.stdout and not result.stderr, result.stderr
 
 
 if __name__ == "__main__":
-    train_inside_the_namespace(Path(sys.argv[1]))
+    train_inside_the_namespace(sys.argv[1], Path(sys.argv[2]))
