@@ -52,10 +52,11 @@ def make(
     kwargs |= {flag: getattr(config, flag) for flag in _FLAGS.get(spec.id, ())} | config.env_kwargs
     game = make_game(name, kwargs, atari, continuous)
     is_stock = str(spec.entry_point).startswith(("gymnasium.", "alphazero."))
-    own = None if is_stock and "max_episode_steps" not in kwargs else game.step_limit
+    if is_stock and "max_episode_steps" not in kwargs:
+        game.step_limit = None
     if letters:
-        game = Game(config.env, wrap(game.env, name, letters), None, continuous)
-    game.step_limit = min(horizon, own or horizon)
+        game = Game(config.env, wrap(game.env, name, letters), game.step_limit, continuous)
+    game.tighten_limit(horizon)
     return game
 
 

@@ -11,8 +11,9 @@ from typing import Any, NoReturn, TypeVar
 
 from absl import app, flags
 
-from common.config import Setting, Settings, is_boolean, settings_of
+from common.config import Settings, settings_of
 from common.errors import Interrupted, RunError, UsageError
+from common.setting import Setting, is_boolean
 
 ConfigT = TypeVar("ConfigT", bound=Settings)
 

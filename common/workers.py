@@ -6,17 +6,9 @@ and results are asked for by worker, so what the caller sees never depends on ti
 
 import collections
 import contextlib
-import ctypes
-import multiprocessing
-import os
-import signal
-import threading
 import traceback
 from collections.abc import Callable, Mapping
-from multiprocessing import connection
 from typing import Any, Protocol
-
-import numpy as np
 
 from common.errors import RunError, describe
 from common.nets.layout import Weights
@@ -54,7 +46,9 @@ def start_pool(
       ray_address: if given, the cluster must have been joined.
     """
     if ray_address is None:
-        pool: Pool = _ProcessPool(count, weights, depth)
+        from common.process_pool import ProcessPool
+
+        pool: Pool = ProcessPool(count, weights, depth)
     else:
         from common.ray_pool import RayPool
 
@@ -147,96 +141,3 @@ def unwrap(worker: int, reply: tuple[Any, str | None]) -> Any:
     if failure is not None:
         raise RunError(f"worker {worker} failed: {failure}")
     return result
-
-
-class _WeightSlots:
-    """Shared memory for a few copies of the weights, which would crawl through a pipe."""
-
-    def __init__(self, example: Weights, depth: int) -> None:
-        self._shapes = [array.shape for array in example]
-        self._ends = np.cumsum([array.size for array in example], dtype=int)
-        self._depth = depth
-        self._memory = multiprocessing.RawArray(
-            ctypes.c_float, depth * sum(a.size for a in example)
-        )
-        self._written = 0
-
-    def write(self, weights: Weights) -> int:
-        slot = self._written % self._depth
-        self._written += 1
-        for target, array in zip(self.read(slot), weights, strict=True):
-            target[...] = array
-        return slot
-
-    def read(self, slot: int) -> Weights:
-        flat = np.ctypeslib.as_array(self._memory).reshape(self._depth, -1)[slot]
-        parts = np.split(flat, self._ends)[:-1]
-        return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
-
-
-class _ProcessPool:
-    def __init__(self, count: int, weights: Weights, depth: int) -> None:
-        context = multiprocessing.get_context("spawn")  # TensorFlow hangs in a forked child.
-        self._slots = [_WeightSlots(weights, depth) for _ in range(count)]
-        self._replies: list[collections.deque] = [collections.deque() for _ in range(count)]
-        self._pipes, self._processes = [], []
-        for slots in self._slots:
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs, slots), daemon=True)
-            process.start()
-            theirs.close()
-            self._pipes.append(ours)
-            self._processes.append(process)
-
-    def submit(self, worker: int, method: str, weights: Weights | None, *args: Any) -> None:
-        slot = None if weights is None else self._slots[worker].write(weights)
-        try:
-            self._pipes[worker].send((method, slot, args))
-        except OSError:
-            raise self._death(worker) from None
-
-    def result(self, worker: int) -> Any:
-        while not self._replies[worker]:
-            # Reads from all, so that none idles behind a full pipe and no death goes unseen.
-            ready = connection.wait(self._pipes)
-            for other, pipe in enumerate(self._pipes):
-                try:
-                    if pipe in ready:
-                        self._replies[other].append(pipe.recv())
-                except (EOFError, OSError):
-                    raise self._death(other) from None
-        return unwrap(worker, self._replies[worker].popleft())
-
-    def close(self) -> None:
-        for process, pipe in zip(self._processes, self._pipes, strict=True):
-            process.kill()  # A worker holds nothing that has to be saved.
-            process.join()
-            pipe.close()
-
-    def _death(self, worker: int) -> RunError:
-        process = self._processes[worker]
-        process.join(timeout=5)
-        code = process.exitcode or 0
-        cause = f"killed by {signal.Signals(-code).name}" if code < 0 else f"exit status {code}"
-        return RunError(f"worker {worker} died ({cause})")
-
-
-def _serve(pipe: connection.Connection, slots: _WeightSlots) -> None:
-    # A terminal or SLURM signals every process, and the learner needs us alive to save the run.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    host = Host()
-    try:
-        while True:
-            method, slot, args = pipe.recv()
-            weights = () if slot is None else (slots.read(slot),)
-            pipe.send(host.call(method, *weights, *args))
-    except (EOFError, OSError):
-        return  # The learner has gone.
-
-
-def _exit_with_parent() -> None:
-    if (parent := multiprocessing.parent_process()) is not None:
-        parent.join()
-        os._exit(1)

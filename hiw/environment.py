@@ -26,8 +26,9 @@ def make_game(config: Config) -> Game:
         AtariOptions(frame_skip=config.atari_frameskip, for_planning=True),
     )
     if (cap := config.max_episode_steps) is not None:
-        is_ours = isinstance(game.env, GridGame)
-        game.step_limit = cap if is_ours else min(cap, game.step_limit or cap)
+        if isinstance(game.env, GridGame):
+            game.step_limit = None
+        game.tighten_limit(cap)
     return game
 
 

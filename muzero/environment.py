@@ -23,7 +23,7 @@ def make(config: Config, training: bool = False) -> Game:
     game = make_game(config.env, config.env_kwargs, pipeline)
     game.spec = dataclasses.replace(game.spec, history=config.num_stack)
     if not training or not (game.is_atari or game.step_limit):
-        game.step_limit = min(config.max_steps, game.step_limit or config.max_steps)
+        game.tighten_limit(config.max_steps)
     return game
 
 

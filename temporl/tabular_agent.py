@@ -47,7 +47,7 @@ def _make_game(config: TabularConfig) -> grids.Grid | Game:
         raise UsageError(
             f"a table needs Discrete observations, and {config.env} shows a {type(space).__name__}"
         )
-    game.step_limit = min(config.env_max_steps, game.step_limit or config.env_max_steps)
+    game.tighten_limit(config.env_max_steps)
     return game
 
 

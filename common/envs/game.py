@@ -77,6 +77,10 @@ class Game:
     def is_atari(self) -> bool:
         return isinstance(self.env, atari.AtariEnv)
 
+    def tighten_limit(self, steps: int) -> None:
+        """Cuts episodes there, unless the game's own limit comes sooner."""
+        self.step_limit = min(steps, self.step_limit or steps)
+
     def describe(self) -> str:
         shape = "x".join(map(str, self.spec.shape))
         text = f"{self.name}: actions {self.env.action_space}, observations of shape {shape}"
