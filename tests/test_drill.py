@@ -87,10 +87,10 @@ def test_a_signal_a_second_process_and_a_move(name, unbroken, tmp_path, monkeypa
 
 @pytest.mark.slow
 @each_program
-def test_compiled_updates_resume_exactly_too(name, tmp_path, monkeypatch):
+def test_compiled_updates_resume_exactly_too(name, unbroken, tmp_path, monkeypatch):
     program, folder = PROGRAMS[name], tmp_path / "stopped"
+    stop = unbroken(name).advances // 2 + 1
     with monkeypatch.context() as patch, pytest.raises(Interrupted):
-        stop = 4 if name in ("particles", "alphazero") else 20
         before_each_advance(patch, lambda n, _: n == stop and signal.raise_signal(signal.SIGTERM))
         program.train(folder, xla=True)
     whole = program.train(tmp_path / "whole", xla=True)

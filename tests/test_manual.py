@@ -1,5 +1,6 @@
 """The manual's commands and Python examples, run as written and in the order of their pages."""
 
+import json
 import os
 import re
 import signal
@@ -10,7 +11,7 @@ import pytest
 
 from tests.runs import ROOT, rows
 
-PATIENCE_SECONDS = 45  # A longer job must have trained by then, and stop cleanly on SIGTERM.
+PATIENCE_SECONDS = 30  # A longer job must have trained by then, and stop cleanly on SIGTERM.
 # These take ten minutes or more to reach their point, or need a cluster.
 LEFT_OUT = re.compile(r"pytest|\.sh --quick|benchmarks|--ray_address")
 OWN_GAME = """
@@ -46,8 +47,10 @@ def run(words, folder):
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGTERM)
         output = process.communicate()[0]
-        assert process.returncode == 0 or "Stopped and saved" in output, (words, output)
-        assert any(rows(path.parent) for path in set(folder.rglob("metrics.jsonl")) - before), words
+        begun = [path.parent for path in set(folder.rglob("metrics.jsonl")) - before]
+        assert any(map(rows, begun)), (words, output)
+        records = [json.loads((place / "config.json").read_text()) for place in begun]
+        assert "Stopped and saved" in output or all(r["finished"] for r in records), (words, output)
 
 
 @pytest.mark.slow
@@ -56,9 +59,8 @@ def test_the_manuals_commands_and_examples_run(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     assert len(commands()) > 20
     for command in commands():
-        run(
-            ["bash", "-c", command.replace("run_scripts/", '"$0"/'), ROOT / "run_scripts"], tmp_path
-        )
+        placed = command.replace("run_scripts/", '"$0"/')
+        run(["bash", "-c", placed, ROOT / "run_scripts"], tmp_path)
     for block in blocks("python"):
         if "import" in block:
             (tmp_path / "example.py").write_text(block)
