@@ -45,7 +45,7 @@ def draw_step(tree: Tree, config: Config, score: float) -> np.ndarray:
     root = tree.root
     depth = max(node.depth for node in tree.nodes) - root.depth
     panels = {f"step {root.depth}, return {score:g}": _picture(root)}
-    if config.hierarchical:
+    if root.abstract:  # An episode at one level has no tiles.
         panels["high-level tiles"] = _tiles(root, config)
     panels[f"{len(tree.nodes)} nodes, {depth} steps ahead"] = _look_ahead(tree)
     height, width, _ = _picture(root).shape

@@ -16,6 +16,8 @@ import pytest
 
 import hiw.main
 from common.errors import RunError, UsageError
+from common.nets.export import Exporter
+from hiw.actor import Actor
 from hiw.agent import Agent
 from hiw.config import Config
 from hiw.environment import describe, make_game
@@ -264,6 +266,21 @@ def test_a_video_has_a_frame_for_each_step(tmp_path, env):
     _, *frames = imageio_ffmpeg.read_frames(video)
     assert len(frames) == column(tmp_path, "episode_length")[0] == 9
     assert len(set(frames)) == 9
+
+
+def test_episodes_at_one_level_are_filmed_without_tiles(tmp_path):
+    maze = {"env": "GE_MazeKeyDoor-v2", "render": True, "max_episode_steps": 2}
+    config = Config(run_dir=tmp_path, flat_after_reward=True, **maze)
+    game = make_game(config)
+    exporter = Exporter(build_network(config, game.spec, game.num_actions))
+    actor, weights = Actor(config, exporter.layout), exporter.arrays()
+    for rewarded in (False, True):
+        actor.set_state(weights, actor.get_state() | {"history": (int(rewarded), rewarded)})
+        while not actor.step(weights, warm_up=True)["experience"]:
+            pass
+    videos = sorted((tmp_path / "videos").iterdir())
+    widths = [next(imageio_ffmpeg.read_frames(video))["size"][0] for video in videos]
+    assert widths[1] == widths[0] * 2 / 3
 
 
 def test_actors_do_not_import_tensorflow():
