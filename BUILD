@@ -178,6 +178,7 @@ py_library(
     deps = [
         ":alphazero",
         ":common",
+        ":doublegum",
         ":hiw",
         ":muzero",
         ":temporl",

@@ -2,7 +2,7 @@
 # The paper's discrete protocol, its check of the noise model, and the effect of c.
 # STEPS replaces the length of the discrete runs.
 source "$(dirname "$0")/protocol.sh"
-cost "about 10 minutes on two cores." "108 discrete runs and 25 on Pendulum; about 10 core-hours."
+cost "about 10 minutes on two cores." "108 discrete runs and 25 on Pendulum; about 40 core-hours."
 
 grid=(--policy={DoubleGum,DQN} --env={CartPole-v1,Acrobot-v1})
 [ $mode = quick ] || grid+=(--policy=DuellingDDQN --env=MountainCar-v0)
