@@ -160,7 +160,8 @@ def growth() -> Iterator[Any]:
     for agent, records in replays.items():
         yield from (Replaying(agent, records), Replaying(agent, 10 * records))
     yield Replaying("dar", 50_000)
-    car = {"env": "mountain", "preset": "atari", "eval_n_episodes": 0}
+    car = {"env": "mountain", "preset": "atari", "eval_n_episodes": 0, "learning_starts": WARM_UP}
+    car |= {"epsilon_start": 0.2, "epsilon_end": 0.2}  # So that every step is like the first.
     for program, settings, flag, length in (
         ("temporl.tabular", {"env": "lava2", "no_render": True}, "episodes", 10_000),
         ("temporl.main", car, "training_steps", 20_000),
