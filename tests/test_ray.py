@@ -86,10 +86,14 @@ def train_inside_the_namespace(name, folder):
     ray = Path(sys.executable).with_name("ray")
     subprocess.run([ray, "get-auth-token", "--generate"], check=True, capture_output=True)
     subprocess.run([ray, *head.split(), "--object-store-memory=200000000"], check=True)
-    # The run moves from this machine to the cluster part way.
-    first = train("local", length // 3)
-    shutil.copytree(folder / "local", folder / "ray")
-    for result in (first, train("local", length), train("ray", length, ray_address=ADDRESS)):
+    # The run moves from this machine to the cluster part way. Its reference is unbroken, but for
+    # the other programs, where a schedule may keep the length of the first launch.
+    stages = [length // 3, length]
+    for result in (
+        *(train("local", stage) for stage in ([length] if name == "hiw" else stages)),
+        train("ray", stages[0]),
+        train("ray", length, ray_address=ADDRESS),
+    ):
         assert result.returncode == 0, result.stderr
     assert "Resuming" in result.stdout and not result.stderr, result.stderr
 
