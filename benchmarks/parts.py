@@ -6,7 +6,6 @@ import json
 import math
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import numpy as np
 from alphazero.planning.planner import Options
 from alphazero.planning.planners import make_planner
 from benchmarks import blocks_table
-from benchmarks.references import ask_peer, bare_loop
+from benchmarks.references import ask_peer, bare_loop, calls_per_second
 from benchmarks.training import time_command, timed
 from common.envs.game import make_game
 from common.nets.backend import start_tensorflow
@@ -64,10 +63,9 @@ class Searching:
         inputs = Inputs(observations, np.zeros((self.trees, 1), int))
         if not math.isclose(search(model, inputs, rng).value.mean(), peer_value, abs_tol=0.01):
             sys.exit("error: the two searches disagree")
-        began, count = time.perf_counter(), 0
-        while (seconds := time.perf_counter() - began) < SEARCH_SECONDS:
-            count += config.num_simulations * len(search(model, inputs, rng).action)
-        return {"way": "API", "rate": count / seconds, "reference": ("mctx", peer_rate)}
+        searches = calls_per_second(lambda: search(model, inputs, rng), SEARCH_SECONDS)
+        rate = searches * self.trees * config.num_simulations
+        return {"way": "API", "rate": rate, "reference": ("mctx", peer_rate)}
 
 
 @dataclasses.dataclass(frozen=True)

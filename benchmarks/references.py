@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +45,21 @@ def bare_loop(game: str) -> Reference:
     env: Any = gym.make(game).unwrapped
     actions = np.random.default_rng(0).integers(env.action_space.n, size=1000).tolist()
     env.reset(seed=0)
-    began, steps = time.perf_counter(), 0
-    while (seconds := time.perf_counter() - began) < LOOP_SECONDS:
+
+    def play() -> None:
         for action in actions:
             if env.step(action)[2]:
                 env.reset()
-        steps += len(actions)
-    return "bare loop", steps / seconds
+
+    return "bare loop", len(actions) * calls_per_second(play, LOOP_SECONDS)
+
+
+def calls_per_second(work: Callable[[], object], least_seconds: float) -> float:
+    began, calls = time.perf_counter(), 0
+    while (seconds := time.perf_counter() - began) < least_seconds:
+        work()
+        calls += 1
+    return calls / seconds
 
 
 def ask_peer(script: str, argument: str) -> list[float]:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ import hiw.replay
 import muzero.config
 import muzero.replay
 import temporl.memory
+from benchmarks.references import calls_per_second
 from benchmarks.training import timed
 from common.envs.observations import ObservationSpec
 from common.run import checkpoint
@@ -102,12 +102,9 @@ class Replaying:
         before, (replay, add_episode, draw) = process.memory_info().rss, make(self.records)
         row = {"start": timed(lambda: [add_episode() for _ in range(self.records // EPISODE)])}
         row["memory"] = (process.memory_info().rss - before) / 1e9
-        began, count = time.perf_counter(), 0
-        while (seconds := time.perf_counter() - began) < SECONDS:
-            draw(rng)
-            count += BATCH
+        row["rate"] = BATCH * calls_per_second(lambda: draw(rng), SECONDS)
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "replay.h5")
             row["save"] = timed(lambda: checkpoint.write(path, replay.get_state()))
             row["resume"] = timed(lambda: replay.set_state(checkpoint.read(path)))
-        return row | {"way": "API", "rate": count / seconds}
+        return row | {"way": "API"}
