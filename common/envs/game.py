@@ -30,6 +30,12 @@ class Outcome(NamedTuple):
     truncated: bool
     info: Mapping[str, Any]
 
+    @property
+    def mask(self) -> np.ndarray | None:
+        """[A] whether each action is legal now, or None if the game does not say."""
+        mask = self.info.get("action_mask")
+        return None if mask is None else np.array(mask, bool).ravel()
+
     def matches(self, other: "Outcome") -> bool:
         return self[1:4] == other[1:4] and np.array_equal(self.frame, other.frame)
 
