@@ -10,7 +10,7 @@ setup(
     description="Faithful, fast and resumable Keras implementations of five RL papers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    python_requires=">=3.11",
+    python_requires=">=3.11,<3.14",  # TensorFlow 2.22 needs an h5py that has no wheels for 3.14.
     classifiers=[f"Programming Language :: Python :: {version}" for version in ("3.11", "3.12")],
     packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
     package_data={name: ["py.typed"] for name in PACKAGES},
@@ -21,14 +21,14 @@ setup(
         "gymnasium>=1.4",
         "h5py",
         "imageio-ffmpeg",
-        "keras>=3.16",  # Batch Renorm.
-        "llvmlite",
+        "keras~=3.16.0",  # Batch Renorm is new in 3.16, and we read the private graph of layers.
+        "llvmlite~=0.50.0",  # Our vector instructions are written in its IR.
         "matplotlib",
         "msgspec",  # Reads long records several times as fast as json.
-        "numba",
+        "numba~=0.68.0",  # We extend its private cache and code generator.
         "numpy>=2",
         "opencv-python-headless",
-        "pddl>=0.4",
+        "pddl~=0.5.1",
         "psutil",
         "pygame-ce",  # Draws the classic control games for videos.
         "scipy",
@@ -38,6 +38,7 @@ setup(
         "tqdm",
     ],
     extras_require={
+        "and-cuda": ["tensorflow[and-cuda]"],
         "ray": ["ray"],
         "box2d": ["gymnasium[box2d]"],
         "mujoco": ["gymnasium[mujoco]"],

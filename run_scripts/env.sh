@@ -20,12 +20,40 @@ installed() {
   grep -qsxF "$requirements $extras" "$venv/installed"
 }
 
+# For any other Python, pip would spend minutes on sources that it cannot build.
+check_python() {
+  local version
+  version=$("$python" -V 2>&1) || version="not a working Python"
+  case $version in
+    "Python 3.11."* | "Python 3.12."* | "Python 3.13."*) ;;
+    *)
+      echo "error: $python is ${version%%$'\n'*}, and the pinned libraries need Python 3.11 to 3.13;" \
+        "name one with PYTHON=python3.12" >&2
+      exit 1
+      ;;
+  esac
+}
+
+# Jobs that start together take turns. The lock ends with the shell that calls this.
+lock() {
+  exec 9>>"$venv/lock" # NFS locks only a file that is open for writing.
+  "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)' 2>/dev/null && return
+  # This file system has no locks, but only one job can make a folder. The job keeps it fresh, so
+  # a folder that is two minutes old was left by a killed job.
+  until failure=$(LC_ALL=C mkdir "$venv/lock.d" 2>&1); do
+    [[ $failure == *"File exists" ]] || { echo "error: $failure" >&2 && exit 1; }
+    find "$venv/lock.d" -maxdepth 0 -mmin +2 -exec rmdir {} + 2>/dev/null || true
+    sleep 1
+  done
+  while sleep 10 && kill -0 $$; do touch -c "$venv/lock.d"; done >/dev/null 2>&1 &
+  trap 'kill $! 2>/dev/null || true; rmdir "$venv/lock.d"' EXIT
+}
+
 install() {
-  "$python" -c 'import sys; sys.version_info < (3, 11) and sys.exit(
-    "error: Python 3.11 or later is needed; name one with PYTHON=python3.11")'
   echo "Installing into $venv; the first time, this takes a few minutes." >&2
   if [ "$(cat "$venv/root" 2>/dev/null)" != "$root" ]; then
-    "$python" -m venv --clear "$venv"
+    find "$venv/" -mindepth 1 -maxdepth 1 ! -name lock ! -name lock.d -exec rm -rf {} +
+    "$python" -m venv "$venv"
     echo "$root" >"$venv/root"
   fi
   if ! (cd "$root" && "$venv/bin/python" -m pip install -c constraints.txt -e ".[$extras]") \
@@ -39,11 +67,12 @@ install() {
 }
 
 if ! installed; then
-  # Jobs that start together take turns. The lock belongs to descriptor 9, and ends with it.
-  exec 9<"$root/setup.py"
-  "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
-  installed || install
-  exec 9<&-
+  check_python
+  mkdir -p "$venv"
+  (
+    lock
+    installed || install
+  )
 fi
 
 export VIRTUAL_ENV=$venv PATH=$venv/bin:$PATH
