@@ -17,13 +17,18 @@ from common.randomness import draw_weighted
 
 
 class ExportedNetwork(Evaluator):
-    def judge(self, frame: np.ndarray) -> tuple[np.ndarray, float]:
+    def prior_and_value(self, frame: np.ndarray) -> tuple[np.ndarray, float]:
         outputs = self((frame,))
         return softmax(outputs["policy"], 1.0), outputs["value"].item()
 
     def act(self, play: Playthrough, rng: np.random.Generator) -> int:
         """A `common.play.Policy`: the prior's choice, with no search."""
-        return argmax(self(play.frames)["policy"], rng)
+        logits, mask = self(play.frames)["policy"], _mask_of(play)
+        return argmax(logits if mask is None else np.where(mask, logits, -np.inf), rng)
+
+
+def _mask_of(play: Playthrough) -> np.ndarray | None:
+    return getattr(play, "mask", None)
 
 
 class SearchPolicy:
@@ -38,7 +43,7 @@ class SearchPolicy:
             config.planner,
             environment.make(config, config.max_ep_len),
             Options(**shared_fields(config, Options)),
-            None if self.network is None else self.network.judge,
+            None if self.network is None else self.network.prior_and_value,
             sampler,
         )
         self.explores = False
@@ -51,12 +56,12 @@ class SearchPolicy:
             planner.tree.clear()
             self.targets = []
         else:
-            planner.follow(play.actions[-1], frame, play.reward)
+            planner.follow(play.actions[-1], frame, play.reward, _mask_of(play))
         budget = config.n_mcts if config.has_network else config.budget
         if config.budget_scheduler and not config.has_network:
             budget = scheduled_budget(budget, game.elapsed, config.max_ep_len, config.min_budget)
         steps_left = (game.step_limit or config.max_ep_len) - game.elapsed
-        root = planner.search(game, frame, steps_left, budget, rng)
+        root = planner.search(game, frame, steps_left, budget, rng, _mask_of(play))
         if config.visualize and play.at_start:
             self.first_tree = sketch(planner)
         if not self.explores:

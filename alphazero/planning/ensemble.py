@@ -1,30 +1,38 @@
-"""Fixed-ensemble particle MCTS: each node of an open-loop tree holds P particles, made once."""
+"""Fixed-ensemble particle MCTS: each node of an open-loop tree holds P particles, made once.
+
+An edge is open if any particle allows its action. The others play a random legal action instead.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from alphazero.planning.compiling import jitable, partial, specialise
 from alphazero.planning.planner import Options, Planner
-from alphazero.planning.statistics import NO_NODE, UCB_V, descend, record
-from alphazero.planning.world import World
+from alphazero.planning.selection import Score, descend, ucb_v
+from alphazero.planning.statistics import NO_NODE, Arrays, back_up
+from alphazero.planning.world import Mask, World
 from common.compiled import kernel
+from common.envs.game import Game
 from common.envs.simulator import Snapshot
 
 
 class Order(NamedTuple):
-    """To extend one particle. It holds all its randomness, so any process gives the same result."""
+    """A request to extend a particle. It holds its randomness, so all processes answer alike."""
 
     start: Snapshot
+    mask: Mask
     noise: int
     actions: list[int]  # The edge's, then the rollout's.
 
 
 class Extended(NamedTuple):
-    snapshot: Snapshot | None  # None if it is terminal.
-    reward: float
-    rollout: float
-    calls: int
+    snapshot: Snapshot | None  # None if the particle is terminal.
+    mask: Mask = None
+    reward: float = 0.0
+    rollout: float = 0.0
+    calls: int = 0
 
 
 Sampler = Callable[[Sequence[Order], float], list[Extended]]
@@ -32,101 +40,79 @@ Sampler = Callable[[Sequence[Order], float], list[Extended]]
 
 def extend(world: World, orders: Sequence[Order], gamma: float) -> list[Extended]:
     results = []
-    for start, noise, actions in orders:
+    for start, mask, noise, actions in orders:
         before = world.calls
         world.restore(start)
-        world.seed(start, [noise])
-        _, reward, terminated, truncated = world.step(actions[0])
-        snapshot, rollout = None, 0.0
-        if not (terminated or truncated):
-            snapshot = world.snapshot()
-            rollout = world.roll_out(len(actions) - 1, gamma, actions[1:])
-        results.append(Extended(snapshot, reward, rollout, world.calls - before))
+        world.seed(start, noise)
+        reward = world.step(world.make_legal(actions[0], mask))
+        snapshot, mask = None if world.over else world.snapshot(), world.mask
+        rollout = world.roll_out(len(actions) - 1, gamma, actions[1:])
+        results.append(Extended(snapshot, mask, reward, rollout, world.calls - before))
     return results
 
 
 class Ensemble(Planner):
     """A `sampler` takes the place of `extend` in this process."""
 
-    def __init__(self, world: World, options: Options, sampler: Sampler | None = None) -> None:
-        super().__init__(world, options, UCB_V)
-        self._sampler = sampler
+    def __init__(self, game: Game, options: Options, sampler: Sampler | None = None) -> None:
+        super().__init__(game, options, ucb_v)
+        self._sampler, self._find_edge = sampler, specialise(partial, _find_new_edge, self.score)
 
     def _spend(self, budget: int) -> None:
-        tree, size = self.tree, self.options.particles
-        tree.contents[tree.root], tree.node_visits[tree.root] = [self._start] * size, 1
-        # The reward that led each particle into each node, and room for a trace's returns.
-        rewards, returns = np.empty((budget + 2, size)), np.empty(size)
+        tree, size, horizon = self.tree, self.options.particles, self._horizon
+        tree.contents[0], tree.node_visits[0] = [Extended(self._start, self._mask)] * size, 1
+        rewards = np.zeros((budget + 2, size))  # Those that led each particle into each node.
         while budget > 0:
-            budget, length, parent, action = _seek(
-                *tree.arrays, rewards, returns, self._horizon, budget
-            )
+            budget, length, parent, action = self._find_edge(tree.arrays, rewards, horizon, budget)
             if budget <= 0:
-                break
-            extended = self._extend(tree.contents[parent], action, self._horizon - length)
-            snapshots, reached, returns[:], calls = zip(*extended, strict=True)
-            leaf = tree.add(parent, snapshots, final=not any(snapshots))
+                return
+            particles = self._extend(tree.contents[parent], action, horizon - length)
+            snapshots, _, reached, rollouts, calls = zip(*particles, strict=True)
+            leaf = tree.add(parent, particles, final=not any(snapshots))
+            masks = [particle.mask for particle in particles if particle.snapshot]
+            if masks and all(mask is not None for mask in masks):
+                tree.edge_legal[leaf] = np.any(np.array(masks), axis=0)
             tree.edge_children[parent, action], rewards[leaf] = leaf, reached
-            _back_up(*tree.arrays, rewards, returns, length, leaf)
+            _back_up_particles(tree.arrays, rewards, np.array(rollouts), length, leaf)
             budget -= sum(calls)
 
-    def _extend(self, starts: Sequence[Snapshot | None], action: int, steps: int) -> list[Extended]:
+    def _extend(self, particles: list[Extended], action: int, steps: int) -> list[Extended]:
         world, rng, gamma = self.world, self._rng, self.options.gamma
-        actions = rng.integers(world.num_actions, size=(len(starts), 1 + steps))
-        actions[:, 0], noises = action, rng.integers(2**63, size=len(starts)).tolist()
-        orders = zip(starts, noises, actions.tolist(), strict=True)
-        alive = [Order(start, noise, moves) for start, noise, moves in orders if start is not None]
+        actions = rng.integers(world.num_actions, size=(len(particles), 1 + steps))
+        actions[:, 0], noises = action, rng.integers(2**63, size=len(particles)).tolist()
+        orders = zip(particles, noises, actions.tolist(), strict=True)
+        alive = [
+            Order(p.snapshot, p.mask, noise, moves) for p, noise, moves in orders if p.snapshot
+        ]
         if self._sampler is None:
             results = extend(world, alive, gamma)
         else:
             results = self._sampler(alive, gamma)
             world.calls += sum(result.calls for result in results)
         in_turn = iter(results)
-        return [Extended(None, 0.0, 0.0, 0) if s is None else next(in_turn) for s in starts]
+        return [next(in_turn) if particle.snapshot else Extended(None) for particle in particles]
 
 
-@kernel
-def _seek(
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    path: np.ndarray,
-    rules: np.ndarray,
-    rewards: np.ndarray,
-    returns: np.ndarray,
-    horizon: int,
-    budget: int,
-) -> tuple[int, int, int, int]:
+@jitable
+def _find_new_edge(score: Score, tree: Arrays, rewards: Any, horizon: int, budget: int) -> tuple:
     """Makes traces, at a cost of P each, until one meets an edge with no child.
 
-    Returns the budget that is left, that trace's length, and the edge.
+    Returns the budget that is left, that trace's length, and the edge's parent and action.
     """
     while True:
-        length, parent, action, leaf = descend(nodes, edges, path, rules, 0, horizon)
+        length, parent, action, leaf = descend(score, tree, 0, 0, horizon)
         if leaf == NO_NODE or budget <= 0:
             return budget, length, parent, action
-        for i in range(len(returns)):
-            returns[i] = 0
-        _back_up(nodes, edges, path, rules, rewards, returns, length, leaf)
-        budget -= len(returns)
+        _back_up_particles(tree, rewards, rewards[0], length, leaf)  # The root's row is 0.
+        budget -= rewards.shape[1]
 
 
 @kernel
-def _back_up(
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    path: np.ndarray,
-    rules: np.ndarray,
-    rewards: np.ndarray,
-    returns: np.ndarray,
-    length: int,
-    leaf: int,
-) -> None:
-    """G_i <- r_i + gamma G_i for each particle. An edge takes all P samples, and N gains 1."""
-    nodes[leaf]["visits"] += 1
-    for depth in range(length - 1, -1, -1):
-        parent = path[depth]["node"]
-        edge = edges[parent, path[depth]["action"]]
-        for i in range(len(returns)):
-            returns[i] = rewards[edge["child"], i] + rules[0]["gamma"] * returns[i]
-            record(edge, returns[i])
-        nodes[parent]["visits"] += 1
+def _back_up_particles(tree: Arrays, rewards: Any, values: Any, length: int, leaf: int) -> None:
+    """Backs up each of the [P] `values` with its own particle's rewards. A node's N gains 1."""
+    _, edges, path, _ = tree
+    for i in range(len(values)):
+        for depth in range(length):
+            step = path[depth]
+            step["reward"] = rewards[edges[step["node"], step["action"]]["child"], i]
+        back_up(tree, length, leaf, values[i], int(i == 0))

@@ -1,184 +1,167 @@
-"""Particle UCT 1, 2 and 3: an open-loop tree whose nodes store states to restart from.
+"""Likmeta's Particle UCT 1, 2 and 3: an open-loop tree whose nodes store states to restart from.
 
-Most traces need no simulator, so the search is compiled, and returns to Python only for a call.
+A particle is a stored state, with the reward and the parent particle that led to it. A planner is
+a rule that says how a trace crosses the edge that it has selected. The rule is given:
+  is_live: whether the trace has made a new particle above this edge.
+  is_last: whether the edge ends at the horizon.
+  n, m: the visits of the edge, and the particles of its child. Both are 0 for a new edge.
+  alpha: the exponent of the progressive widening.
 """
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from alphazero.planning.planner import Options, Planner
-from alphazero.planning.statistics import NO_NODE, back_up, create, select
-from alphazero.planning.world import World
+from alphazero.planning.compiling import jitable, specialise
+from alphazero.planning.planner import Planner
+from alphazero.planning.selection import Score, select
+from alphazero.planning.statistics import NO_NODE, Arrays, back_up, create
 from common.compiled import kernel
 
+SPAWN = 0  # Simulate the edge from a particle drawn from its parent, and store the result.
+EXTEND = 1  # Simulate it from the trace's own particle, and store the result.
+REUSE = 2  # Take a particle drawn from the child, with no simulation.
+PASS = 3  # Go on. The edge gets the reward of the ancestor of the trace's last particle.
+
 NONE = -1
-# `state` counts the simulator's answers, the root's state being 0.
-PARTICLE = np.dtype([("state", "i8"), ("parent", "i8"), ("reward", "f8"), ("terminal", "i8")])
-_PROBLEM = ("version", "horizon", "budget")
-_USED = ("nodes", "particles", "members")
-# Where the trace stands; the particle that it has met, and the one that it is extending.
-_TRACE = ("node", "depth", "calls", "is_new", "particle", "source")
-CURSOR = np.dtype([("alpha", "f8"), *((name, "i8") for name in _PROBLEM + _USED + _TRACE)])
+PARTICLE = np.dtype([("parent", "i8"), ("reward", "f8"), ("terminal", "i8")])
+# The simulator's latest answer, and whether the game has shown an action mask so far.
+ANSWER = np.dtype("f8,i8,f8,i8,i8")
+ANSWER.names = "reward", "terminal", "rollout", "calls", "masked"
 
 
 class ParticleUCT(Planner):
-    def __init__(self, world: World, options: Options, version: int) -> None:
-        super().__init__(world, options)
-        self._version = version
+    """Most traces need no simulator, so the search is compiled, and yields only for a call."""
+
+    rule: Callable[[bool, bool, float, int, float], int]
 
     def _spend(self, budget: int) -> None:
-        world, most = self.world, 2 * (budget + self._horizon)  # Of the particles.
+        world, most = self.world, 2 * (budget + self._horizon)  # No search stores more particles.
         self.particles, self.members = np.empty(most, PARTICLE), np.empty(4 * most, np.int64)
-        problem = self.options.alpha, self._version, self._horizon, budget
-        cursor = np.array([(*problem, 1, 0, 0, 0, 0, 0, False, NONE, NONE)], CURSOR)
-        arrays = *self.tree.arrays, self.particles, self.members, cursor
-        states, standing, gamma = [self._start], NONE, self.options.gamma
-        state, action, steps = _resume(*arrays, 0, 0.0, False, 0.0, 0)
-        while state != NONE:
-            if state != standing:
-                world.restore(states[state])
-            before, reached, rollout = world.calls, len(states), 0.0
-            _, reward, terminated, truncated = world.step(action)
-            over, standing = bool(terminated or truncated), reached
-            states.append(self._start if over else world.snapshot())
-            if steps and not over:
-                rollout, standing = world.roll_out(steps, gamma), NONE
-            calls = world.calls - before
-            state, action, steps = _resume(*arrays, reached, reward, over, rollout, calls)
+        illegal, answer = np.zeros((most, world.num_actions), bool), np.zeros(1, ANSWER)
+        illegal[0] = ~self.tree.edge_legal[0]
+        answer["masked"] = masked = self._mask is not None
+        snapshots, standing, gamma = {0: self._start}, NONE, self.options.gamma
+        stores = self.particles, self.members, illegal, answer
+        search = specialise(_make_search, self.score, self.rule)
+        limits = float(self.options.alpha), self._horizon, budget
+        for source, action, new, steps in search(self.tree.arrays, stores, *limits):
+            if source != standing:
+                world.restore(snapshots[source])
+            before, standing, rollout = world.calls, new, 0.0
+            reward, terminal = world.step(action), world.over
+            if world.mask is not None:
+                illegal[new], masked = ~world.mask, True
+            if not terminal:
+                snapshots[new] = world.snapshot()
+                if steps:
+                    rollout, standing = world.roll_out(steps, gamma), NONE
+            answer[0] = reward, terminal, rollout, world.calls - before, masked
+
+
+class Particle1(ParticleUCT):
+    """Passes down to the first child with room for a particle, and simulates on from there."""
+
+    @staticmethod
+    @jitable
+    def rule(is_live: bool, is_last: bool, n: float, m: int, alpha: float) -> int:
+        if is_live:
+            return EXTEND
+        if np.ceil(n**alpha) >= m:
+            return SPAWN
+        return REUSE if is_last else PASS
+
+
+class Particle2(ParticleUCT):
+    """Treats each edge by itself: its reward is a new particle's, or else a stored one's."""
+
+    @staticmethod
+    @jitable
+    def rule(is_live: bool, is_last: bool, n: float, m: int, alpha: float) -> int:
+        return SPAWN if np.ceil(n**alpha) >= m else REUSE
+
+
+class Particle3(ParticleUCT):
+    """As `Particle1`, but its test for room is strict, and it always simulates the last edge."""
+
+    @staticmethod
+    @jitable
+    def rule(is_live: bool, is_last: bool, n: float, m: int, alpha: float) -> int:
+        if is_live:
+            return EXTEND
+        return SPAWN if m == 0 or is_last or np.ceil(n**alpha) > m else PASS
+
+
+def _make_search(score: Score, rule: Callable) -> Callable:
+    def search(tree: Arrays, stores: Arrays, alpha: float, horizon: int, budget: int) -> Iterator:
+        """Yields (particle, action, the new particle's index, rollout steps) for each simulation.
+
+        With masks, a trace always stands in one particle: it selects among that particle's legal
+        actions, and spawns from it. Drawing the particle after the action would favour lucky ones.
+        """
+        (nodes, edges, path, _), (particles, members, illegal, answer) = tree, stores
+        particles[0]["parent"], particles[0]["terminal"] = NONE, False
+        node_count, count, used = 1, 1, _add_member(nodes[0], members, 0, 0)
+        while budget > 0:
+            node, depth, calls, value, is_live, has_passed = 0, 0, 0, 0.0, False, False
+            particle = 0 if answer[0]["masked"] else NONE
+            while True:
+                parent, masked = node, answer[0]["masked"]
+                for action in range(edges.shape[1] if masked else 0):
+                    edges[parent, action]["legal"] = not illegal[particle, action]
+                action = select(score, tree, parent, depth)
+                node, depth = edges[parent, action]["child"], depth + 1
+                is_new, n = node == NO_NODE, edges[parent, action]["visits"]
+                if is_new:
+                    node = edges[parent, action]["child"] = node_count
+                    create(tree, node, edges[parent]["prior"], 0.0, False)
+                    node_count += 1
+                move = rule(is_live, depth == horizon, n, nodes[node]["particles"], alpha)
+                has_passed |= move == PASS
+                if move == PASS and not masked:
+                    continue
+                if move in (PASS, REUSE):
+                    particle = _draw(nodes[node], members, particles, False)
+                else:
+                    if move == SPAWN and not masked:  # A trace with a particle has survived so far.
+                        particle = _draw(nodes[parent], members, particles, particle != NONE)
+                    reward, terminal = 0.0, 1  # A terminal particle is copied at no cost.
+                    if not particles[particle]["terminal"]:
+                        yield particle, action, count, horizon - depth if is_new else 0
+                        reward, terminal = answer[0]["reward"], answer[0]["terminal"]
+                        value, calls = answer[0]["rollout"], calls + answer[0]["calls"]
+                    new = particles[count]
+                    new["parent"], new["reward"], new["terminal"] = particle, reward, terminal
+                    used = _add_member(nodes[node], members, used, count)
+                    particle, count, is_live = count, count + 1, True
+                path[depth - 1]["reward"] = particles[particle]["reward"]
+                if is_new or depth == horizon or particles[particle]["terminal"]:
+                    break
+            for level in range(depth - 1 if has_passed else -1, -1, -1):
+                path[level]["reward"] = particles[particle]["reward"]
+                particle = particles[particle]["parent"]
+            back_up(tree, depth, node, value, 1)
+            budget -= max(calls, 1)
+
+    return search
 
 
 @kernel
-def _resume(
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    path: np.ndarray,
-    rules: np.ndarray,
-    particles: np.ndarray,
-    members: np.ndarray,
-    cursors: np.ndarray,
-    state: int,
-    reward: float,
-    terminal: bool,
-    value: float,
-    calls: int,
-) -> tuple[int, int, int]:
-    """Takes the simulator's last answer, and searches on until it needs another.
-
-    Returns the state to restore, the action, and the length of the rollout to follow. The state is
-    NONE once the budget is spent.
-    """
-    at = cursors[0]
-    at["calls"] += calls
-    if not at["particles"]:
-        _store(nodes[0], particles, members, at, state, NONE, reward, terminal)
+def _draw(node: np.void, members: np.ndarray, particles: np.ndarray, survivor: bool) -> int:
+    """A uniformly drawn particle of the node. A `survivor` is one that is not terminal."""
     while True:
-        if at["source"] == NONE:
-            if at["budget"] <= 0:
-                return NONE, 0, 0
-            action = _choose_edge(nodes, edges, path, rules, particles, members, at)
-            source = at["source"]
-            if source != NONE and not particles[source]["terminal"]:
-                steps = at["horizon"] - at["depth"] if at["is_new"] else 0
-                return particles[source]["state"], action, steps
-            state, reward, terminal, value = NONE, 0.0, True, 0.0  # A terminal particle's copy.
-        if at["source"] != NONE:
-            node, source = nodes[at["node"]], at["source"]
-            at["particle"] = _store(node, particles, members, at, state, source, reward, terminal)
-            at["source"] = NONE
-        if at["particle"] != NONE:
-            particle = particles[at["particle"]]
-            path[at["depth"] - 1]["reward"] = particle["reward"]
-            if at["is_new"] or at["depth"] == at["horizon"] or particle["terminal"]:
-                _finish_trace(nodes, edges, path, rules, particles, at, value)
+        drawn = members[node["first"] + int(np.random.random() * node["particles"])]
+        if not (survivor and particles[drawn]["terminal"]):
+            return drawn
 
 
 @kernel
-def _choose_edge(
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    path: np.ndarray,
-    rules: np.ndarray,
-    particles: np.ndarray,
-    members: np.ndarray,
-    at: np.void,
-) -> int:
-    """Goes one edge down. Names the `source` to extend along it, or a stored `particle` to use."""
-    version, parent = at["version"], at["node"]
-    action = select(nodes, edges, path, rules, parent, at["depth"])
-    edge = edges[parent, action]
-    at["is_new"] = edge["child"] == NO_NODE
-    if at["is_new"]:
-        edge["child"] = at["nodes"]
-        at["nodes"] += 1
-        create(nodes, edges, edge["child"], edges[parent]["prior"], 0.0, False)
-    at["node"], at["depth"] = edge["child"], at["depth"] + 1
-    child, is_last = nodes[at["node"]], at["depth"] == at["horizon"]
-    if version != 2 and at["particle"] != NONE:  # It is live.
-        at["source"] = at["particle"]
-    elif (
-        at["is_new"]
-        or (version == 3 and is_last)
-        or _may_grow(edge["visits"], child["particles"], at["alpha"], version == 3)
-    ):
-        at["source"] = _draw(nodes[parent], members)
-        while version == 2 and particles[at["source"]]["terminal"]:
-            at["source"] = _draw(nodes[parent], members)
-    elif version == 2 or is_last:
-        at["particle"] = _draw(child, members)
-    return action
-
-
-@kernel
-def _finish_trace(
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    path: np.ndarray,
-    rules: np.ndarray,
-    particles: np.ndarray,
-    at: np.void,
-    value: float,
-) -> None:
-    if at["version"] != 2:  # The rewards of one coherent trajectory.
-        ancestor = at["particle"]
-        for level in range(at["depth"] - 1, -1, -1):
-            path[level]["reward"] = particles[ancestor]["reward"]
-            ancestor = particles[ancestor]["parent"]
-    back_up(nodes, edges, path, rules, at["depth"], at["node"], value)
-    at["budget"] -= max(at["calls"], 1)
-    at["node"], at["depth"], at["calls"], at["particle"] = 0, 0, 0, NONE
-
-
-@kernel
-def _may_grow(visits: float, stored: int, alpha: float, strictly: bool) -> bool:
-    """ceil(n^alpha) >= m, or > m."""
-    return visits**alpha > (stored if strictly else stored - 1)
-
-
-@kernel
-def _draw(node: np.void, members: np.ndarray) -> int:
-    return members[node["first"] + int(np.random.random() * node["particles"])]
-
-
-@kernel
-def _store(
-    node: np.void,
-    particles: np.ndarray,
-    members: np.ndarray,
-    used: np.void,
-    state: int,
-    parent: int,
-    reward: float,
-    terminal: bool,
-) -> int:
-    """Adds a particle to a node, whose list in `members` moves to a larger place when full."""
-    index, count = used["particles"], node["particles"]
-    new = particles[index]
-    new["state"], new["parent"], new["reward"], new["terminal"] = state, parent, reward, terminal
-    if count & (count - 1) == 0:
+def _add_member(node: np.void, members: np.ndarray, used: int, particle: int) -> int:
+    """Appends to the node's list in `members`. Returns how much of that array is now `used`."""
+    count = node["particles"]
+    if count & (count - 1) == 0:  # The list is full, and moves to a place of twice the size.
         for i in range(count):
-            members[used["members"] + i] = members[node["first"] + i]
-        node["first"] = used["members"]
-        used["members"] += max(2 * count, 1)
-    members[node["first"] + count] = index
-    node["particles"] += 1
-    used["particles"] += 1
-    return index
+            members[used + i] = members[node["first"] + i]
+        node["first"], used = used, used + max(2 * count, 1)
+    members[node["first"] + count], node["particles"] = particle, count + 1
+    return used

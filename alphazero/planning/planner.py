@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alphazero.planning import statistics
-from alphazero.planning.statistics import NO_NODE
+from alphazero.planning.compiling import partial, specialise
+from alphazero.planning.selection import Score, descend, ucb1, ucb_v
+from alphazero.planning.statistics import CONSTANTS, NO_NODE
 from alphazero.planning.tree import Tree
-from alphazero.planning.world import World
+from alphazero.planning.world import Mask, World
 from common.envs.game import Game
 from common.errors import RunError
 from common.randomness import draw_index, seed_compiled_code
@@ -32,15 +33,15 @@ class Options:
 class Root(NamedTuple):
     """The root's edges after a search."""
 
-    visits: np.ndarray
-    q: np.ndarray
+    visits: np.ndarray  # [A] the visit counts n, which are 0 for illegal actions.
+    q: np.ndarray  # [A] the mean returns. Only those of visited actions mean anything.
 
     @property
     def value(self) -> float:
         return float(self.visits @ self.q / self.visits.sum())
 
     def policy(self, temperature: float, rng: np.random.Generator) -> np.ndarray:
-        """In proportion to n^(1 / temperature)."""
+        """The [A] policy target, in proportion to n^(1 / temperature)."""
         if not temperature:
             return np.eye(len(self.visits))[self.most_visited(rng)]
         weights = (self.visits / self.visits.max()) ** (1 / temperature)
@@ -63,26 +64,33 @@ def scheduled_budget(budget: int, step: int, horizon: int, least: int) -> int:
 
 
 class Planner(abc.ABC):
-    """Searches in `world`, which must be a game of its own and not the one that is played."""
+    """Searches in `game`, which it takes over. It selects by `score`, or else by UCB1 or UCB-V."""
 
-    def __init__(self, world: World, options: Options, kind: int | None = None) -> None:
-        self.world, self.options = world, options
-        if kind is None:
-            kind = statistics.UCB_V if options.variance else statistics.UCB1
+    def __init__(self, game: Game, options: Options, score: Score | None = None) -> None:
+        self.world, self.options = World(game), options
+        self.score = score or (ucb_v if options.variance else ucb1)
+        self._descend = specialise(partial, descend, self.score)
         c, decay = options.c, 1.0
         if options.depth_based_bias:
             c, decay = c / (1 - options.gamma), options.gamma
-        rule = np.array([(kind, c, decay, options.gamma)], statistics.RULE)
-        self.tree = Tree(world.num_actions, rule)
+        self.tree = Tree(game.num_actions, np.array([(c, decay, options.gamma)], CONSTANTS))
 
     def search(
-        self, real: Game, frame: np.ndarray, steps_left: int, budget: int, rng: np.random.Generator
+        self,
+        real: Game,
+        frame: np.ndarray,
+        steps_left: int,
+        budget: int,
+        rng: np.random.Generator,
+        mask: Mask = None,
     ) -> Root:
-        """Plans from the real game's present state, in which it shows `frame`."""
+        """Plans from the real game's present state, in which it shows `frame` and `mask`."""
         self._start, self._horizon, self._rng = self.world.capture(real, rng), steps_left, rng
+        self._mask = self.world.check_mask(mask)
         seed_compiled_code(rng)
         self.tree.reserve(budget + 2)
-        self._plant(frame)
+        self._make_root(frame)
+        self.tree.restrict(self.tree.root, self._mask)
         self._spend(budget)
         edges = self.tree.edges[self.tree.root]
         root = Root(edges["visits"].copy(), edges["q"].copy())
@@ -93,7 +101,7 @@ class Planner(abc.ABC):
     def choose(self, root: Root, rng: np.random.Generator) -> int:
         return root.greedy(rng)
 
-    def follow(self, action: int, frame: np.ndarray, reward: float) -> None:
+    def follow(self, action: int, frame: np.ndarray, reward: float, mask: Mask = None) -> None:
         """Tells what the real game did. A planner that reuses its subtree needs to know."""
         self.tree.clear()
 
@@ -102,7 +110,7 @@ class Planner(abc.ABC):
         child = self.tree.edge_children.item(node, action)
         return [] if child == NO_NODE else [(child, self.tree.edge_visits.item(node, action))]
 
-    def _plant(self, frame: np.ndarray) -> None:
+    def _make_root(self, frame: np.ndarray) -> None:
         """Makes the root, unless one was kept."""
         self.tree.clear()
         self.tree.root = self.tree.add(NO_NODE)
@@ -121,6 +129,26 @@ class TracingPlanner(Planner):
             before = world.calls
             self._trace()
             budget -= world.calls - before or 1
+
+    def _simulate_descent(self) -> tuple[list[float], int, int, int]:
+        """Descends, and plays the actions from the root's state for as long as the game lasts.
+
+        Returns the rewards, and the last edge's parent, action and child. Only a mask can change
+        a choice, so without one the whole descent is made first.
+        """
+        tree, world, horizon = self.tree, self.world, self._horizon
+        world.restore(self._start)
+        node, mask, depth, rewards = tree.root, self._mask, 0, []
+        while True:
+            limit = horizon if mask is None else depth + 1
+            planned, parent, action, node = self._descend(tree.arrays, node, depth, limit)
+            rewards += world.play(tree.path_actions[depth:planned].tolist())
+            depth, mask = len(rewards), world.mask
+            if depth < planned:
+                node = tree.path_nodes.item(depth)
+            if node == NO_NODE or world.over or depth == horizon or tree.node_final[node]:
+                return rewards, parent, action, node
+            tree.edge_legal[node] = True if mask is None else mask
 
     @abc.abstractmethod
     def _trace(self) -> None:

@@ -11,6 +11,7 @@ from alphazero.planning.planners import make_planner
 from common.envs.game import Game
 from common.envs.simulator import check_simulator
 from common.randomness import stream
+from common.run import console
 
 
 class Advisor:
@@ -20,7 +21,7 @@ class Advisor:
       make_env: makes the game, wrapped as the one that you play is.
       planner: a name that `--planner` takes.
       budget: simulator calls for each decision; with a network, traces.
-      network: for the two AlphaZeros: observation -> (float32 prior, value).
+      network: for the two AlphaZeros: observation -> ([A] float32 prior, value).
       options: the fields of `Options`, such as `c` and `gamma`.
     """
 
@@ -38,16 +39,23 @@ class Advisor:
 
         check_simulator(make_game)
         self._real = make_game()
+        self._expects_mask = self._real.reset(seed=0).mask is not None
         self._planner = make_planner(planner, make_game(), Options(**options), network)
         self._budget, self._rng = budget, stream(seed, "search")
 
-    def search(self, env: gym.Env, observation: Any, horizon: int) -> Root:
-        """The visits and the Q of each action, looking `horizon` steps ahead of `env` as it is."""
-        real, planner = self._real, self._planner
+    def search(self, env: gym.Env, observation: Any, horizon: int, mask: Any = None) -> Root:
+        """The visits and the Q of each action, looking `horizon` steps ahead of `env` as it is.
+
+        `mask` is the `info["action_mask"]` that came with the observation, if the game gives one.
+        """
+        if mask is None and self._expects_mask:
+            self._expects_mask = False
+            console.warn('pass mask=info["action_mask"], or the first move may be an illegal one')
+        real, planner, frame = self._real, self._planner, self._real.encoder(observation)
         real.env = env
         planner.tree.clear()
-        return planner.search(real, real.encoder(observation), horizon, self._budget, self._rng)
+        return planner.search(real, frame, horizon, self._budget, self._rng, mask)
 
-    def act(self, env: gym.Env, observation: Any, horizon: int) -> int:
-        root = self.search(env, observation, horizon)
+    def act(self, env: gym.Env, observation: Any, horizon: int, mask: Any = None) -> int:
+        root = self.search(env, observation, horizon, mask)
         return self._real.decode(self._planner.choose(root, self._rng))

@@ -6,14 +6,15 @@ import numpy as np
 
 from alphazero.planning import statistics
 from alphazero.planning.statistics import NO_NODE
+from alphazero.planning.world import Mask
 
 
 class Tree:
     """A node is an index. Those of a discarded subtree are used again."""
 
-    def __init__(self, num_actions: int, rule: np.ndarray) -> None:
+    def __init__(self, num_actions: int, constants: np.ndarray) -> None:
         self.uniform = np.full(num_actions, 1 / num_actions, np.float32)
-        self._rule = rule
+        self._constants = constants
         self._allocate(0)
         self.clear()
 
@@ -47,8 +48,14 @@ class Tree:
         if parent != NO_NODE:
             self._children[parent].append(node)
         prior = self.uniform if prior is None else prior
-        statistics.create(self.nodes, self.edges, node, prior, value, final)
+        statistics.create(self.arrays, node, prior, value, final)
         return node
+
+    def restrict(self, node: int, mask: Mask) -> None:
+        """Closes the node's illegal edges, and renormalises its prior over the others."""
+        if mask is not None:
+            prior = (self.edge_priors[node] + 1e-300) * mask  # Uniform, if they all had none.
+            self.edge_legal[node], self.edge_priors[node] = mask, prior / prior.sum()
 
     def keep(self, child: int) -> None:
         """Makes a child of the root the new root, and frees the rest."""
@@ -63,10 +70,11 @@ class Tree:
         self.nodes: np.ndarray = np.empty(size, statistics.NODE)
         self.edges: np.ndarray = np.empty((size, len(self.uniform)), statistics.EDGE)
         path = np.empty(size, statistics.STEP)
-        self.arrays = self.nodes, self.edges, path, self._rule  # The kernels' first arguments.
+        self.arrays = self.nodes, self.edges, path, self._constants
         # Views of single fields, which Python reads and writes far faster than records.
         self.node_visits, self.node_values = self.nodes["visits"], self.nodes["value"]
         self.edge_visits, self.edge_rewards = self.edges["visits"], self.edges["reward"]
-        self.edge_children = self.edges["child"]
+        self.edge_children, self.edge_priors = self.edges["child"], self.edges["prior"]
+        self.edge_legal, self.node_final = self.edges["legal"], self.nodes["final"]
         self.path_nodes, self.path_actions = path["node"], path["action"]
         self.path_rewards = path["reward"]

@@ -1,16 +1,20 @@
 """Gumbel selection with sequential halving (Danihelka et al., ICLR 2022)."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from common.compiled import kernel
+from muzero.search import tree
 
 C_VISIT, C_SCALE = 50.0, 0.1
 
 
+@functools.cache
 def required_visits(considered: int, simulations: int) -> np.ndarray:
-    """For each simulation, the count that a root action must have to be taken."""
+    """Sequential halving: the [S] counts that a root action needs, to be taken in each turn."""
     counts: list[int] = []
     width, count, phases = considered, 0, math.ceil(math.log2(considered))
     while len(counts) < simulations:
@@ -23,7 +27,7 @@ def required_visits(considered: int, simulations: int) -> np.ndarray:
 
 @kernel
 def _score_completed_values(edges: np.ndarray, node: np.void) -> None:
-    """score <- sigma(q), where an unvisited edge's q is v_mix."""
+    """Scores the [A] edges by sigma(q), less its maximum. An unvisited edge's q is v_mix."""
     weighted = mass = most = 0.0
     for action in range(len(edges)):
         edge = edges[action]
@@ -33,19 +37,20 @@ def _score_completed_values(edges: np.ndarray, node: np.void) -> None:
     visits, mixed = node["visits"] - 1, node["value"]
     if visits:
         mixed = (mixed + visits * weighted / mass) / (1 + visits)
-    low, high = np.inf, -np.inf
+    low, high, best_legal = np.inf, -np.inf, -np.inf
     for action in range(len(edges)):
         edge = edges[action]
         edge["score"] = edge["q"] if edge["visits"] else mixed
         low, high = min(low, edge["score"]), max(high, edge["score"])
+        best_legal = max(best_legal, edge["score"] if edge["prior"] else -np.inf)
     scale = (C_VISIT + most) * C_SCALE / max(high - low, 1e-8)
     for action in range(len(edges)):
-        edges[action]["score"] = (edges[action]["score"] - high) * scale
+        edges[action]["score"] = min(edges[action]["score"] - best_legal, 0.0) * scale
 
 
 @kernel
-def score_improved_policy(edges: np.ndarray, node: np.void) -> None:
-    """score <- pi' = softmax(logits + sigma)."""
+def _score_improved_policy(edges: np.ndarray, node: np.void) -> None:
+    """Scores the [A] edges by the improved policy pi' = softmax(logits + sigma(q))."""
     _score_completed_values(edges, node)
     mass = 0.0
     for action in range(len(edges)):
@@ -57,20 +62,8 @@ def score_improved_policy(edges: np.ndarray, node: np.void) -> None:
 
 
 @kernel
-def select_below_root(edges: np.ndarray, node: np.void) -> int:
-    """argmax of pi' - N / (1 + sum of N)."""
-    score_improved_policy(edges, node)
-    chosen, best = 0, -np.inf
-    for action in range(len(edges)):
-        score = edges[action]["score"] - edges[action]["visits"] / node["visits"]
-        if score > best:
-            chosen, best = action, score
-    return chosen
-
-
-@kernel
-def select_at_root(edges: np.ndarray, node: np.void, noise: np.ndarray, required: float) -> int:
-    """argmax of G + logits + sigma, among the actions with the required count."""
+def _select_at_root(edges: np.ndarray, node: np.void, noise: np.ndarray, required: float) -> int:
+    """The action with the largest noise + logit + sigma(q), of those with the required count."""
     _score_completed_values(edges, node)
     chosen, best = 0, -np.inf
     for action in range(len(edges)):
@@ -80,3 +73,37 @@ def select_at_root(edges: np.ndarray, node: np.void, noise: np.ndarray, required
             if score > best:
                 chosen, best = action, score
     return chosen
+
+
+@tree.jitable
+def select(settings: tuple, trees: tree.Trees, b: int, index: int) -> int:
+    """Sequential halving at the root. Below it, the largest pi' - N / (1 + sum of N).
+
+    `settings` holds the roots' [B, A] Gumbel noise and their [B, S] `required_visits`.
+    """
+    (noise, required), node, edges = settings, trees[0][b, index], trees[1][b, index]
+    if index == 0:
+        return _select_at_root(edges, node, noise[b], required[b, int(node["visits"]) - 1])
+    _score_improved_policy(edges, node)
+    chosen, best = 0, -np.inf
+    for action in range(len(edges)):
+        score = edges[action]["score"] - edges[action]["visits"] / node["visits"]
+        if score > best:
+            chosen, best = action, score
+    return chosen
+
+
+@kernel
+def advance(*arguments: Any) -> None:
+    tree.advance(select, *arguments)
+
+
+@kernel
+def conclude(trees: tree.Trees, noise: np.ndarray, actions: np.ndarray) -> None:
+    """Fills the [B] `actions` with the best of the most visited, and scores the roots by pi'."""
+    for b in range(len(actions)):
+        root, edges, most = trees[0][b, 0], trees[1][b, 0], 0.0
+        for action in range(len(edges)):
+            most = max(most, edges[action]["visits"])
+        actions[b] = _select_at_root(edges, root, noise[b], most)
+        _score_improved_policy(edges, root)

@@ -6,13 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from common.compiled import compiled, kernel
 from common.config import shared_fields
 from common.errors import RunError
 from common.randomness import draw_weighted, seed_compiled_code
 from muzero.search import gumbel, puct, tree
-
-_GUMBEL = -1  # In the place of pUCT's way to scale Q.
 
 
 class Model(NamedTuple):
@@ -25,7 +22,7 @@ class Model(NamedTuple):
 class Result(NamedTuple):
     action: np.ndarray  # [B] the action to play.
     policy: np.ndarray  # [B, A] the policy target.
-    value: np.ndarray  # [B] W / M of the root.
+    value: np.ndarray  # [B] the mean return of the root.
     edges: np.ndarray  # [B, S + 1, A] of `tree.EDGE`.
 
 
@@ -49,112 +46,91 @@ class Search:
         return cls(**shared_fields(config, cls))
 
     def __call__(
-        self, model: Model, inputs: Any, rng: np.random.Generator, temperature: float = 0.0
+        self,
+        model: Model,
+        inputs: Any,
+        rng: np.random.Generator,
+        temperature: float = 0.0,
+        mask: np.ndarray | None = None,
     ) -> Result:
-        """A `temperature` above 0 is for training: it also turns the root's noise on."""
+        """Searches one tree for each of the B inputs.
+
+        A `temperature` above 0 is for training: it also turns the root's noise on. `mask` is
+        [B, A], and nonzero for each action that is legal at the root.
+        """
         roots, logits, values = model.initial(inputs)
-        (count, actions), size = logits.shape, self.num_simulations + 1
-        noise: Any = np.zeros((count, actions))
-        if self.search == "gumbel":
-            rule = _GUMBEL
-            table = gumbel.required_visits(min(self.max_considered, actions), size - 1)
-            if temperature:
-                noise = self.gumbel_scale * rng.gumbel(size=noise.shape)
-        else:
-            rule, table = puct.Q_NORMS.index(self.q_norm), puct.exploration_factors(size - 1)
-            if temperature and self.dirichlet_fraction:
-                logits = self._with_dirichlet_noise(logits, rng)
-            seed_compiled_code(rng)
-        nodes = np.empty((count, size), tree.NODE)
-        edges = np.empty((count, size, actions), tree.EDGE)
+        if mask is not None:
+            if np.shape(mask) != logits.shape or not np.any(mask, axis=1).all():
+                raise RunError(
+                    f"the mask needs shape {logits.shape} and a legal action in each row"
+                )
+            logits = np.where(mask, logits, -np.inf)
+        search = self._gumbel if self.search == "gumbel" else self._puct
+        return search(model, roots, logits, values, rng, temperature)
+
+    def _puct(
+        self, model: Model, roots: Any, logits: Any, values: Any, rng: Any, temperature: float
+    ) -> Result:
+        """Mixes Dirichlet noise into the root's prior, and plays and trains by visit counts."""
+        if temperature and (share := self.dirichlet_fraction):
+            legal, alpha = logits != -np.inf, self.dirichlet_alpha
+            if legal.all():
+                noise = rng.dirichlet([alpha] * legal.shape[1], len(legal))
+            else:
+                noise = np.array([rng.dirichlet(alpha * row) for row in legal])
+            prior = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
+            mixed = (1 - share) * prior / prior.sum(axis=1, keepdims=True) + share * noise
+            logits = np.where(legal, np.log(np.maximum(mixed, 1e-300)), -np.inf)
+        seed_compiled_code(rng)
+        factors = puct.exploration_factors(self.num_simulations)
+        settings = factors, puct.Q_NORMS.index(self.q_norm), self.random_ties
+        (_, edges, _, _), value = self._grow(puct.advance, settings, model, roots, logits, values)
+        visits = edges["visits"][:, 0]
+        return Result(
+            _sample(visits, temperature, rng), visits / self.num_simulations, value, edges
+        )
+
+    def _gumbel(
+        self, model: Model, roots: Any, logits: Any, values: Any, rng: Any, temperature: float
+    ) -> Result:
+        """Plays the action that wins the sequential halving, and trains on the improved policy."""
+        shape, action = logits.shape, np.empty(len(logits), np.intp)
+        noise = self.gumbel_scale * rng.gumbel(size=shape) if temperature else np.zeros(shape)
+        considered = np.minimum((logits != -np.inf).sum(axis=1), self.max_considered).tolist()
+        required = np.array([gumbel.required_visits(m, self.num_simulations) for m in considered])
+        trees, value = self._grow(gumbel.advance, (noise, required), model, roots, logits, values)
+        gumbel.conclude(trees, noise, action)
+        return Result(action, trees[1]["score"][:, 0].copy(), value, trees[1])
+
+    def _grow(
+        self, advance: Callable, settings: tuple, model: Model, roots: Any, logits: Any, values: Any
+    ) -> tuple[tree.Trees, np.ndarray]:
+        """Runs all simulations under one rule. Returns the trees and the roots' [B] values."""
+        (count, actions), size, gamma = logits.shape, self.num_simulations + 1, float(self.gamma)
+        nodes, edges = (
+            np.empty((count, size), tree.NODE),
+            np.empty((count, size, actions), tree.EDGE),
+        )
         bounds = np.empty(count, tree.BOUNDS)
         bounds[:] = tuple(self.known_bounds or (np.inf, -np.inf))
         states = np.empty((size, *roots.shape), roots.dtype)
-        states[0] = roots
-        all_states = states.reshape(-1, *roots.shape[1:])
-        parents, chosen = picks = np.empty((2, count), np.intp)
-        gamma = float(self.gamma)
-        fixed = nodes, edges, bounds, table, noise, picks, gamma, rule, self.random_ties
-        _advance(*fixed, 0, values, logits, values)
+        states[0], all_states = roots, states.reshape(-1, *roots.shape[1:])
+        parents, chosen = next_edges = np.empty((2, count), np.intp)
+        trees = nodes, edges, bounds, next_edges
+        advance(settings, trees, gamma, 0, (values, logits, values))  # A root's reward is not read.
         for index in range(1, size):
-            states[index], *predicted = model.recurrent(all_states.take(parents, axis=0), chosen)
-            _advance(*fixed, index, *predicted)
+            outputs = model.recurrent(all_states.take(parents, axis=0), chosen)
+            states[index] = outputs[0]
+            advance(settings, trees, gamma, index, tuple(outputs[1:]))
         value = nodes["total"][:, 0] / size
         if not np.isfinite(value.sum() + edges["prior"][:, 0].sum()):
             raise RunError("the model's output is NaN or infinite")
-        if self.search == "gumbel":
-            return Result(_conclude(nodes, edges, noise), edges["score"][:, 0].copy(), value, edges)
-        visits = edges["visits"][:, 0]
-        return Result(_sample(visits, temperature, rng), visits / (size - 1), value, edges)
-
-    def _with_dirichlet_noise(self, logits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        prior = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
-        noise = rng.dirichlet([self.dirichlet_alpha] * prior.shape[1], len(prior))
-        share = self.dirichlet_fraction
-        mixed = (1 - share) * prior / prior.sum(axis=1, keepdims=True) + share * noise
-        return np.log(np.maximum(mixed, 1e-300))
+        return trees, value
 
 
 def _sample(visits: np.ndarray, temperature: float, rng: np.random.Generator) -> np.ndarray:
-    """In proportion to N^(1 / temperature)."""
+    """Draws [B] actions in proportion to the [B, A] visits to the power of 1 / temperature."""
     if not temperature:
         return visits.argmax(axis=1)
     weights = (visits / visits.max(axis=1, keepdims=True)) ** (1 / temperature)
     return np.array([draw_weighted(row, rng) for row in weights.tolist()])
-
-
-@kernel
-def _advance(
-    nodes: np.ndarray,
-    edges: np.ndarray,
-    bounds: np.ndarray,
-    table: np.ndarray,
-    noise: np.ndarray,
-    picks: np.ndarray,
-    gamma: float,
-    rule: int,
-    toss: bool,
-    index: int,
-    rewards: np.ndarray,
-    logits: np.ndarray,
-    values: np.ndarray,
-) -> None:
-    """In each tree: makes node `index`, backs it up, and descends to the next edge to expand.
-
-    `picks` gets the place of that edge's parent among all states, and its action.
-    """
-    for b in range(len(nodes)):
-        own_nodes, own_edges = nodes[b], edges[b]
-        own_nodes[index]["reward"] = rewards[b]
-        tree.create(own_nodes, own_edges, index, logits[b], values[b])
-        tree.back_up(own_nodes, own_edges, bounds[b], index, gamma)
-        if index + 1 == len(own_nodes):
-            continue
-        parent = 0
-        while True:
-            node, options = own_nodes[parent], own_edges[parent]
-            if rule != _GUMBEL:
-                action = puct.select(
-                    options, node, bounds[b], table[int(node["visits"])], rule, toss
-                )
-            elif parent:
-                action = gumbel.select_below_root(options, node)
-            else:
-                action = gumbel.select_at_root(options, node, noise[b], table[index])
-            if not options[action]["child"]:
-                break
-            parent = options[action]["child"]
-        own_nodes[index + 1]["parent"], own_nodes[index + 1]["action"] = parent, action
-        picks[0, b], picks[1, b] = parent * len(nodes) + b, action
-
-
-@compiled
-def _conclude(nodes: np.ndarray, edges: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Gumbel search's actions. It leaves pi' in the roots' scores."""
-    actions = np.empty(len(nodes), np.intp)
-    for b in range(len(nodes)):
-        options, root = edges[b, 0], nodes[b, 0]
-        most = max([options[action]["visits"] for action in range(len(options))])
-        actions[b] = gumbel.select_at_root(options, root, noise[b], most)
-        gumbel.score_improved_policy(options, root)
-    return actions

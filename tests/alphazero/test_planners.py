@@ -13,7 +13,7 @@ from alphazero.games.chains import GambleToy
 from alphazero.learner import Learner
 from alphazero.main import main
 from alphazero.minibatches import minibatches
-from alphazero.planning import statistics
+from alphazero.planning import selection, statistics
 from alphazero.planning.planner import Root, scheduled_budget
 from alphazero.planning.standalone import Advisor
 from alphazero.policies import SearchPolicy
@@ -81,15 +81,11 @@ def test_scores_by_hand():
     for sample in [0.0, 1.0] * 5:
         statistics.record(edge, sample)
     log = math.log(100)
-    assert statistics.score(statistics.UCB1, edge, 100, log, 1) == pytest.approx(
-        0.5 + (log / 10) ** 0.5
-    )
-    assert statistics.score(statistics.UCB_V, edge, 100, log, 1) == pytest.approx(
-        0.5 + (log / 40) ** 0.5 + 0.3 * log
-    )
+    assert selection.ucb1(edge, 100, 1) == pytest.approx(0.5 + (log / 10) ** 0.5)
+    assert selection.ucb_v(edge, 100, 1) == pytest.approx(0.5 + (log / 40) ** 0.5 + 0.3 * log)
 
 
-def test_the_final_choice_skips_unvisited_actions_and_tosses_for_ties():
+def test_the_final_choice_skips_unvisited_actions_and_breaks_ties_at_random():
     root, rng = Root(np.array([3, 0, 3]), np.array([-1.0, 0, -1])), np.random.default_rng(0)
     assert (
         {root.greedy(rng) for _ in range(30)}
