@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from common.errors import RunError
 from muzero.search.gumbel import required_visits
 from muzero.search.search import Model, Search
+from tests.muzero import record_mctx
 
 
 def table_model(following, reward, value, logits):
@@ -37,9 +39,9 @@ def bandit(logits, rewards=0.0):
     )
 
 
-def search(model, roots=(0,), temperature=0.0, **settings):
+def search(model, roots=(0,), temperature=0.0, mask=None, **settings):
     found = Search(random_ties=False, **settings)(
-        model, np.array(roots), np.random.default_rng(0), temperature
+        model, np.array(roots), np.random.default_rng(0), temperature, mask
     )
     return found, found.edges[:, 0]
 
@@ -124,43 +126,54 @@ def test_root_noise_and_temperature():
         assert played.mean() == pytest.approx(share, abs=0.02)
 
 
-@pytest.mark.parametrize("case", ["siblings", "bounds", "gumbel4", "gumbel6"])
-def test_the_trees_equal_those_of_mctx(case):
-    mctx, jax = pytest.importorskip("mctx"), pytest.importorskip("jax")
-    jax.config.update("jax_enable_x64", True)
-    tables, roots = random_tables(0), np.arange(64)
-    theirs = table_model(*map(jax.numpy.asarray, tables))
+@given(st.integers(0, 999), st.integers(1, 20), st.sampled_from(["puct", "gumbel"]))
+def test_an_illegal_root_action_gets_no_prior_no_visit_and_no_target(seed, count, kind):
+    rng, tables = np.random.default_rng(seed), random_tables(seed, 9, 5)
+    mask = rng.random((9, 5)) < 0.4
+    mask[np.arange(9), rng.integers(5, size=9)] = True
+    tables[3][~mask] += 900  # The model is sure of the illegal actions.
+    settings = {"search": kind, "num_simulations": count, "max_considered": 3, "q_norm": "none"}
+    result, root = search(table_model(*tables), range(9), seed % 2, mask, **settings)
+    assert mask[np.arange(9), result.action].all()
+    for shares in (root["prior"], root["visits"] / count, result.policy):
+        assert not shares[~mask].any() and shares.sum(axis=1) == pytest.approx(1)
 
-    def recurrent(params, key, action, state):
-        new, reward, logits, value = theirs.recurrent(state, action)
-        discount = jax.numpy.full_like(reward, 0.9)
-        return mctx.RecurrentFnOutput(
-            reward=reward, discount=discount, prior_logits=logits, value=value
-        ), new
 
-    policy = functools.partial(mctx.muzero_policy, dirichlet_fraction=0.0)
-    settings, options = {"q_norm": "siblings"}, {}
-    if case == "bounds":
-        scale = functools.partial(mctx.qtransform_by_min_max, min_value=-10, max_value=10)
-        settings, options = {"known_bounds": (-10, 10)}, {"qtransform": scale}
-    elif case != "siblings":
-        policy, settings = (
-            mctx.gumbel_muzero_policy,
-            {"search": "gumbel", "max_considered": int(case[-1])},
-        )
-        options = {"max_num_considered_actions": int(case[-1]), "gumbel_scale": 0.0}
-    root = mctx.RootFnOutput(prior_logits=tables[3], value=tables[2], embedding=roots)
-    expected = jax.jit(
-        lambda root: policy(None, jax.random.key(0), root, recurrent, 50, **options)
-    )(root)
-    result, edges = search(table_model(*tables), roots, gamma=0.9, **settings)
-    summary = expected.search_tree.summary()
-    children = np.maximum(expected.search_tree.children_index, 0)
-    same = (result.edges["child"] == children).all(axis=(1, 2))
+def test_root_noise_is_spread_over_the_legal_actions_alone():
+    model, mask = bandit(np.log([0.4, 0.5, 0.1])), np.tile([1, 0, 1], (4000, 1))
+    priors = search(model, [0] * 4000, 1.0, mask, num_simulations=1)[1]["prior"][:, 0]
+    assert priors.mean() == pytest.approx(0.75 * 0.8 + 0.25 / 2, abs=0.01)
+    assert priors.var() == pytest.approx(0.25**2 / 6, rel=0.1)  # Beta(1/4, 1/4) has 1/6.
+    played = search(model, [0] * 4000, 1.0, mask, search="gumbel", num_simulations=2)[0].action
+    assert np.bincount(played) / 4000 == pytest.approx([0.8, 0, 0.2], abs=0.02)
+
+
+@pytest.mark.parametrize("mask", [[[0, 0]], [1, 1], [[1, 1, 1]]])
+def test_a_mask_of_the_wrong_shape_or_with_no_legal_action_is_refused(mask):
+    with pytest.raises(RunError, match="a legal action in each row"):
+        search(bandit([0.0, 0.0]), mask=np.array(mask))
+
+
+@pytest.mark.parametrize("masked", ["", "_masked"])
+@pytest.mark.parametrize("case", record_mctx.CASES)
+def test_the_trees_equal_those_of_mctx(case, masked):
+    with np.load(record_mctx.RECORD) as file:
+        record = dict(file)
+    expected = {key.removeprefix(f"{case}{masked}."): array for key, array in record.items()}
+    settings = {
+        "siblings": {"q_norm": "siblings"},
+        "bounds": {"known_bounds": (-10, 10)},
+        "gumbel4": {"search": "gumbel", "max_considered": 4},
+        "gumbel6": {"search": "gumbel", "max_considered": 6},
+    }[case]
+    model = table_model(*(record[name] for name in ("following", "reward", "value", "logits")))
+    mask = record["mask"] if masked else None
+    result, edges = search(model, np.arange(64), mask=mask, gamma=record_mctx.GAMMA, **settings)
+    same = (result.edges["child"] == expected["children"]).all(axis=(1, 2))
     assert same.sum() >= (64 if "search" in settings else 63)  # Its pUCT adds noise to near ties.
-    assert edges["visits"][same].tolist() == np.array(summary.visit_counts)[same].tolist()
-    assert edges["q"][same] == pytest.approx(np.array(summary.qvalues)[same], abs=1e-9)
-    assert result.value[same] == pytest.approx(np.array(summary.value)[same], abs=1e-9)
+    assert edges["visits"][same].tolist() == expected["visits"][same].tolist()
+    assert edges["q"][same] == pytest.approx(expected["q"][same], abs=1e-9)
+    assert result.value[same] == pytest.approx(expected["value"][same], abs=1e-9)
     if "search" in settings:
-        assert result.action.tolist() == expected.action.tolist()
-        assert result.policy == pytest.approx(np.array(expected.action_weights), abs=1e-9)
+        assert result.action.tolist() == expected["action"].tolist()
+        assert result.policy == pytest.approx(expected["policy"], abs=1e-9)
