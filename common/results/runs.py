@@ -1,11 +1,13 @@
-"""Finds run folders, reads their records, and groups them by the settings that differ."""
+"""Finds run folders, and reads their settings and their rows."""
 
-import collections
+import codecs
+import contextlib
 import dataclasses
 import functools
 import json
+import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,91 +17,162 @@ import numpy as np
 from common import programs
 from common.config import settings_of
 from common.errors import UsageError
+from common.results import protocols
+from common.run import console
 from common.run.folder import CONFIG_FILE, METRICS_FILE, read_record
 
-_NO_SETTINGS = {"seed", "threads", "versions", "format_version", "finished", "use_tensorboard"}
-_TELLING = ("program", "preset", "agent", "planner", "policy")  # Preferred in a label.
+Columns = dict[str, np.ndarray]  # For each key, its value in every row; NaN where a row lacks it.
+
+_NOT_SETTINGS = {
+    *("program", "format_version", "versions", "threads", "finished", "protocol"),
+    *("env", "env_kwargs", "seed", "use_tensorboard"),
+    "max_episode_steps",  # The protocol holds the horizon that results from it.
+}
+# A resumed run may change these, and yet they affect results. Schedules follow the length.
+_AFFECT_RESULTS = {
+    *("preset", "load_model", "max_env_steps", "max_interactions", "n_ep", "n_epochs", "t_max"),
+    *("max_ep", "max_timesteps", "training_steps", "episodes", "num_training_steps"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class Run:
+    folder: Path
+    name: str  # What the user calls its group, or "".
+    program: str
     game: str
-    settings: Mapping[str, str]  # Those that affect results, but for the game and the seed.
+    seed: Hashable
+    protocol: protocols.Protocol
+    settings: Mapping[str, Hashable]  # The others that affect results.
+    defaults: Mapping[str, Hashable]  # Of its program, under its preset.
     finished: bool
-    series: Mapping[str, np.ndarray]  # For each metric that it has, [2, rows]: x and the value.
+
+    def read(self, keys: Iterable[str]) -> Columns:
+        """Those columns, and the counters `step`, `env_steps` and `episodes`."""
+        counters = ["step", "env_steps", "episodes", "episode_length"]
+        columns = read_columns(self.folder, [*keys, *counters])
+        protocols.complete(columns, self.protocol.unit)
+        return columns
 
 
 def find_runs(roots: Iterable[str]) -> list[Path]:
-    found: dict[Path, None] = {}
+    """The run folders in or under the roots, each once, with links resolved."""
+    found: set[Path] = set()
     for root in roots:
-        walk = os.walk(Path(root).expanduser())
-        own = [Path(name) for name, _, files in walk if {CONFIG_FILE, METRICS_FILE} <= set(files)]
-        if not own:
+        if not (own := _runs_under(os.path.realpath(os.path.expanduser(root)))):
             raise UsageError(f"there is no run in {root}; name run folders, or folders above them")
-        found |= dict.fromkeys(folder.resolve() for folder in own)
+        found.update(own)
     return sorted(found)
 
 
-def read_run(folder: Path, x: str, metrics: Sequence[str]) -> Run:
+def _runs_under(root: str) -> list[Path]:
+    def warn(error: OSError) -> None:
+        if isinstance(error, PermissionError):
+            console.warn(f"{error.filename} is left out: {error.strerror}")
+
+    found, waiting, seen = [], [root], {root}
+    while waiting:
+        folder = waiting.pop()
+        _, children, files = next(os.walk(folder, onerror=warn), ("", [], []))
+        if {CONFIG_FILE, METRICS_FILE} <= set(files):
+            found.append(Path(folder))
+        for child in children:
+            target = os.path.realpath(os.path.join(folder, child))
+            # A link that leads upwards would bring in runs that were not named.
+            if target not in seen and os.path.commonpath([target, folder]) != target:
+                seen.add(target)
+                waiting.append(target)
+    return found
+
+
+def read_run(folder: Path, name: str = "") -> Run:
     record = read_record(folder)
-    game, kwargs = str(record.pop("env", "")), record.pop("env_kwargs", None)
-    defaults, ignored = _known_settings(str(record["program"]))
-    settings = {
-        name: value if isinstance(value, str) else json.dumps(value, sort_keys=True)
-        for name, value in (defaults | record).items()
-        if name not in ignored
-    }
-    game += f" {json.dumps(kwargs, sort_keys=True)}" if kwargs else ""
-    return Run(game, settings, record.get("finished", True), read_series(folder, x, metrics))
-
-
-def read_series(folder: Path, x: str, metrics: Sequence[str]) -> dict[str, np.ndarray]:
-    names = {f"key{index}": key for index, key in enumerate(dict.fromkeys([x, *metrics]))}
-    fields = [(name, float, np.nan) for name in names]
-    decoder = msgspec.json.Decoder(msgspec.defstruct("Row", fields, rename=names, gc=False))
-    text = (folder / METRICS_FILE).read_bytes()
-    try:
-        rows = decoder.decode_lines(text[: text.rfind(b"\n") + 1])  # A live run may be mid-line.
-    except msgspec.DecodeError as error:
-        raise UsageError(f"{folder / METRICS_FILE} is damaged: {error}") from None
-    columns = {key: np.array([getattr(row, name) for row in rows]) for name, key in names.items()}
-    pairs = {metric: np.array([columns[x], columns[metric]]) for metric in metrics}
-    whole = {metric: pair[:, ~np.isnan(pair).any(axis=0)] for metric, pair in pairs.items()}
-    return {metric: pair for metric, pair in whole.items() if pair.size}
+    program, game = str(record["program"]), str(record.get("env", ""))
+    if kwargs := record.get("env_kwargs"):
+        game += f" {_hashable(kwargs)}"
+    protocol = protocols.take_protocol(record)
+    defaults, ignored = _defaults(program)
+    settings = {k: _hashable(v) for k, v in (defaults | record).items() if k not in ignored}
+    return Run(
+        folder=folder,
+        name=name,
+        program=program,
+        game=game,
+        seed=_hashable(record.get("seed", str(folder))),
+        protocol=protocol,
+        settings=settings,
+        defaults={k: _hashable(v) for k, v in (defaults | _preset(program, record)).items()},
+        finished=bool(record.get("finished", True)),
+    )
 
 
 @functools.cache
-def _known_settings(program: str) -> tuple[dict[str, Any], set[str]]:
+def _config_class(program: str) -> Any:
+    return programs.config_class(program) if program in programs.installed().names else None
+
+
+@functools.cache
+def _defaults(program: str) -> tuple[dict[str, Any], set[str]]:
     """The defaults, which stand for settings newer than a run; and the names that do not matter."""
-    if program not in programs.installed().names:
-        return {}, _NO_SETTINGS
-    settings = settings_of(programs.config_class(program))
-    ignored = {name for name, setting in settings.items() if setting.may_change}
-    ignored -= {"load_model", "preset"}
-    defaults = {name: setting.default for name, setting in settings.items()}
-    return defaults, _NO_SETTINGS | ignored | {"env", "env_kwargs"}
+    settings = settings_of(config) if (config := _config_class(program)) else {}
+    harmless = {name for name, setting in settings.items() if setting.may_change} - _AFFECT_RESULTS
+    return {name: setting.default for name, setting in settings.items()}, harmless | _NOT_SETTINGS
 
 
-def group_runs(runs: Sequence[Run]) -> dict[tuple[str, str], list[Run]]:
-    """By the game, and by a label that tells the different runs of that game apart."""
-    groups = collections.defaultdict(list)
-    for game in {run.game for run in runs}:
-        own = [run for run in runs if run.game == game]
-        names = _telling_apart([run.settings for run in own])
-        for run in own:
-            label = ", ".join(f"{k}={run.settings[k]}" for k in names if k in run.settings)
-            groups[game, label or run.settings["program"]].append(run)
-    return dict(sorted(groups.items()))
+def _preset(program: str, record: Mapping[str, Any]) -> dict[str, Any]:
+    with contextlib.suppress(UsageError):  # The run's preset may no longer exist.
+        if config := _config_class(program):
+            return dict(config.defaults_for(record))
+    return {}
 
 
-def _telling_apart(settings: Sequence[Mapping[str, str]]) -> list[str]:
-    """Leaves out what follows from the rest, such as the many values of a preset."""
+def _hashable(value: Any) -> Hashable:
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    if isinstance(value, dict):
+        return json.dumps(value, sort_keys=True, ensure_ascii=False)
+    return value
 
-    def count(names: Sequence[str]) -> int:
-        return len({tuple(map(own.get, names)) for own in settings})
 
-    names: list[str] = []
-    for name in dict.fromkeys([*_TELLING, *(name for own in settings for name in own)]):
-        if count([*names, name]) > count(names):
-            names.append(name)
-    return names
+def read_columns(folder: Path, keys: Iterable[str]) -> Columns:
+    """Those keys of a run's metrics.jsonl."""
+    names = {f"key{index}": key for index, key in enumerate(dict.fromkeys(keys))}
+    try:
+        row_type = msgspec.defstruct(
+            "Row", [(name, float, np.nan) for name in names], rename=names, gc=False
+        )
+    except ValueError:
+        raise UsageError("a key of metrics.jsonl cannot hold a quote or a backslash") from None
+    rows = _read_rows(folder / METRICS_FILE, msgspec.json.Decoder(row_type))
+    return {
+        key: np.fromiter(map(operator.attrgetter(name), rows), float, len(rows))
+        for name, key in names.items()
+    }
+
+
+def _read_rows(path: Path, decoder: msgspec.json.Decoder) -> list[Any]:
+    try:
+        text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    with contextlib.suppress(ValueError):
+        return decoder.decode_lines(text)
+    rows, damaged = [], []
+    for number, line in enumerate(text.splitlines(keepends=True), start=1):
+        try:
+            rows.append(decoder.decode(line))
+        except ValueError:
+            if line.strip() and line.endswith(b"\n"):  # A live run may be in its last line.
+                damaged.append(number)
+    if damaged:
+        more = f", and {len(damaged) - 1:,} more" if damaged[1:] else ""
+        console.warn(f"{path} is damaged: line {damaged[0]:,} is left out{more}")
+    return rows
+
+
+def read_series(folder: Path, x: str, metrics: Sequence[str]) -> dict[str, np.ndarray]:
+    """For each metric that the run logs beside x, [2, rows]: x and the value."""
+    columns = read_columns(folder, [x, *metrics])
+    pairs = {metric: np.array([columns[x], columns[metric]]) for metric in metrics}
+    whole = {metric: pair[:, ~np.isnan(pair).any(axis=0)] for metric, pair in pairs.items()}
+    return {metric: pair for metric, pair in whole.items() if pair.size}

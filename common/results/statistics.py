@@ -1,11 +1,14 @@
 """Averages and their 95% intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import special
 
 RESAMPLES = 2000
+FEW_RUNS = 5
+
+Estimate = tuple[float, float, float]  # A value, and the ends of its interval.
 
 
 def margin(values: Sequence[float]) -> float:
@@ -17,6 +20,8 @@ def margin(values: Sequence[float]) -> float:
 def describe_mean(values: Sequence[float]) -> str:
     if len(values) == 1:
         return f"{values[0]:.5g} (one episode has no interval)"
+    if np.allclose(values, values[0], rtol=1e-12, atol=0):
+        return f"{values[0]:.5g} (all {len(values)} episodes are identical in return: no interval)"
     return f"{np.mean(values):.5g} +- {margin(values):.3g} (95% interval, {len(values)} episodes)"
 
 
@@ -26,10 +31,18 @@ def interquartile_mean(values: np.ndarray) -> np.ndarray:
     return np.sort(values)[..., count // 4 : count - count // 4].mean(axis=-1)
 
 
-def estimate(values: np.ndarray, seed: int) -> tuple[float, float, float]:
+def estimate(values: np.ndarray, seed: int) -> Estimate:
     """The IQM of one value a run, and its percentile bootstrap interval: NaN for a single run."""
     low = high = np.nan
     if len(values) > 1:
         resampled = np.random.default_rng(seed).choice(values, (RESAMPLES, len(values)))
         low, high = np.percentile(interquartile_mean(resampled), [2.5, 97.5])
     return float(interquartile_mean(values)), float(low), float(high)
+
+
+def describe_method(run_counts: Iterable[int]) -> str:
+    """What `estimate` gives, for a caption."""
+    text = "Interquartile mean over runs, with a 95% bootstrap interval."
+    if any(1 < count < FEW_RUNS for count in run_counts):
+        text += f" With fewer than {FEW_RUNS} runs, the interval is too narrow."
+    return text
