@@ -111,7 +111,8 @@ def _make_curves(groups: Sequence["Group"], x: str, config: Config) -> list["Cur
             if having
         ]
     if not curves:
-        raise UsageError(f"no run has a row with {' or '.join(metrics)}; choose another --metric")
+        wanted = f"{' or '.join(metrics)} beside {x}"
+        raise UsageError(f"no run has a row with {wanted}; choose another --metric or --x")
     drawn = {curve.metric for curve in curves}
     for folder, missing in lacking.items():
         if missing := [metric for metric in missing if metric in drawn]:

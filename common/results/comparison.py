@@ -129,7 +129,9 @@ def _caption(groups: Sequence[Group], lines: Sequence[_Line]) -> list[str]:
         "Game's state: whether it had copies of the game's own state to plan in.",
     ]
     if not all(group.runs[0].protocol.learns for group in groups):
-        sentences.append("A planner that does not learn has only the costs of its evaluation.")
+        sentences.append(
+            "A planner that does not learn has the score and costs of all its episodes."
+        )
     if any(line.unfinished for line in lines):
         sentences.append("Unfinished runs count towards n only where an agent has no finished one.")
     return sentences

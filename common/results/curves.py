@@ -51,18 +51,19 @@ def shared_x(runs: Sequence[Run], x: str) -> str:
 
 
 def select(run: Run, columns: Columns, x: str, metric: str) -> Series | None:
-    """None if the run does not log the metric. `columns` must include eval_return."""
-    if not (logged := ~np.isnan(columns[metric])).any():
-        return None
-    if not (rows := logged & ~np.isnan(columns[x])).any():
+    """None if no row has both x and the metric. `columns` must include eval_return."""
+    logged, placed = ~np.isnan(columns[metric]), ~np.isnan(columns[x])
+    if logged.any() and not placed.any():
         raise UsageError(
-            f"{run.folder} has no row with {x} beside {metric}; "
-            "leave that run out, or choose another --x"
+            f"{run.folder} has no row with {x}; leave that run out, or choose another --x"
         )
+    if not (rows := logged & placed).any():
+        return None
+    xs, values = columns[x][rows], columns[metric][rows]
+    if not run.protocol.learns:  # All its rows measure one and the same agent.
+        return Series(run, xs[-1:], values.mean(keepdims=True), dict.fromkeys(_CLOCKS, xs[-1:]))
     clocks = () if np.isnan(columns["eval_return"][rows]).any() else _CLOCKS
-    return Series(
-        run, columns[x][rows], columns[metric][rows], {k: columns[k][rows] for k in clocks}
-    )
+    return Series(run, xs, values, {key: columns[key][rows] for key in clocks})
 
 
 def make_curve(
@@ -101,7 +102,7 @@ def make_curve(
         unfinished=int((~finished).sum()),
         points=np.array(rows),
         final=final,
-        is_level=len(rows) == 1 and axis == "env_steps" and not protocol.learns,
+        is_level=axis == "env_steps" and not protocol.learns,
     )
 
 

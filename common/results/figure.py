@@ -30,7 +30,7 @@ _STYLE: dict[Any, Any] = {
     "axes.formatter.use_mathtext": False,
     "axes.formatter.useoffset": False,
 }
-_Y_NAMES = {"episode_return": "training return", "eval_return": "evaluation return"}
+_Y_NAMES = {"episode_return": "episode return", "eval_return": "evaluation return"}
 _MARKERS = "os^DvPX"  # Seven against ten colours: no pair repeats in seventy groups.
 _CHARACTERS_AN_INCH = 14
 

@@ -39,7 +39,7 @@ def take_protocol(record: dict[str, Any]) -> Protocol:
     learns = not is_alphazero or str(record.get("planner", "alphazero")).startswith("alphazero")
     if isinstance(stated := record.get("protocol"), dict):
         unit, steps, evaluation = map(stated.get, ("unit", "horizon", "evaluation"))
-        horizon = f"horizon {steps}" if steps else "no horizon"
+        horizon = f"horizon {steps}" if steps else ""
         return Protocol(str(unit), horizon, f"evaluated {evaluation}" if evaluation else "", learns)
     if program not in _UNRECORDED:
         return Protocol(f"steps of {program}", "", "", learns)

@@ -24,7 +24,7 @@ from common.run.folder import CONFIG_FILE, METRICS_FILE, read_record
 Columns = dict[str, np.ndarray]  # For each key, its value in every row; NaN where a row lacks it.
 
 _NOT_SETTINGS = {
-    *("program", "format_version", "versions", "threads", "finished", "protocol"),
+    *("program", "format_version", "versions", "threads", "finished", "saved_step", "protocol"),
     *("env", "env_kwargs", "seed", "use_tensorboard"),
     "max_episode_steps",  # The protocol holds the horizon that results from it.
 }

@@ -1,5 +1,6 @@
 """Averages and their 95% intervals."""
 
+import functools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -27,16 +28,27 @@ def describe_mean(values: Sequence[float]) -> str:
 
 def interquartile_mean(values: np.ndarray) -> np.ndarray:
     """Along the last axis, without its lowest and its highest quarter, rounded down."""
+    return _middle_half(values).mean(axis=-1)
+
+
+def _middle_half(values: np.ndarray) -> np.ndarray:
     count = values.shape[-1]
-    return np.sort(values)[..., count // 4 : count - count // 4].mean(axis=-1)
+    return np.sort(values)[..., count // 4 : count - count // 4]
+
+
+@functools.lru_cache(maxsize=4)
+def _resampled_ranks(count: int, seed: int) -> np.ndarray:
+    """[RESAMPLES, count] how often each rank is in a resample's middle half, for any values."""
+    kept = _middle_half(np.random.default_rng(seed).integers(count, size=(RESAMPLES, count)))
+    return np.array([np.bincount(ranks, minlength=count) for ranks in kept], float)
 
 
 def estimate(values: np.ndarray, seed: int) -> Estimate:
     """The IQM of one value a run, and its percentile bootstrap interval: NaN for a single run."""
     low = high = np.nan
     if len(values) > 1:
-        resampled = np.random.default_rng(seed).choice(values, (RESAMPLES, len(values)))
-        low, high = np.percentile(interquartile_mean(resampled), [2.5, 97.5])
+        ranks = _resampled_ranks(len(values), seed)
+        low, high = np.percentile(ranks @ np.sort(values) / ranks[0].sum(), [2.5, 97.5])
     return float(interquartile_mean(values)), float(low), float(high)
 
 

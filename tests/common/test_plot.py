@@ -94,7 +94,8 @@ def test_identical_episodes_get_no_interval():
 
 def test_seeds_are_pooled_and_unfinished_ones_are_marked(tmp_path, capsys):
     for seed, values in enumerate(([0, 3], [1, 5], [8])):
-        fake_run(tmp_path / str(seed), values, finished=seed < 2, seed=seed, threads=seed + 1)
+        record = {"finished": seed < 2, "threads": seed + 1, "saved_step": len(values)}
+        fake_run(tmp_path / str(seed), values, seed=seed, **record)
     (curve,) = draw(tmp_path)
     assert curve.points[:, :3].tolist() == [[1, 3, 3], [2, 2, 4]] and curve.final == (4, 3, 5)
     assert "n=3, 1 unfinished" in capsys.readouterr().out
@@ -182,6 +183,14 @@ def test_a_curve_never_ends_on_one_seed(tmp_path, metric, finished):
     for seed, values in enumerate(([1] * 4, [3] * 4, [2] * 4 + [99] * 4)):
         fake_run(tmp_path / str(seed), values, seed=seed, metric=metric, finished=finished)
     assert draw(tmp_path)[0].points[:, :3].tolist() == [[x, 3, 2] for x in (1, 2, 3, 4)]
+
+
+def test_a_planner_that_does_not_learn_has_one_score_for_all_its_episodes(tmp_path):
+    settings = {"program": "alphazero.main", "planner": "uct", "metric": "episode_return"}
+    fake_run(tmp_path / "a", [1, 2, 9], extra={"simulator_calls": [10, 20, 30]}, **settings)
+    (level,), (point,) = (draw(tmp_path, x=x) for x in ("env_steps", "simulator_calls"))
+    assert level.is_level and level.final[0] == 4
+    assert not point.is_level and point.points[:, :3].tolist() == [[30, 1, 4]]
 
 
 def test_copies_of_a_seed_count_once_and_the_furthest_is_kept(tmp_path, capsys):
