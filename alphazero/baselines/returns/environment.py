@@ -14,7 +14,7 @@ def make(config: Config) -> Game:
 
 
 def start_explorer(config: Config, worker: int) -> Any:
-    start_tensorflow(threads=1)
+    start_tensorflow(threads=1, quiet=True)
     from alphazero.baselines.returns.explorer import Explorer
 
     return Explorer(config, worker)
