@@ -28,7 +28,6 @@ setup(
         "numba~=0.68.0",  # We extend its private cache and code generator.
         "numpy>=2",
         "opencv-python-headless",
-        "pddl~=0.5.1",
         "psutil",
         "pygame-ce",  # Draws the classic control games for videos.
         "scipy",

@@ -14,10 +14,13 @@ from hiw.planning.two_level import Region, Search
 
 
 class IncrementalHIW:
-    """A domain must set `abstract = high_level(features)` on the nodes that it generates."""
+    """Whenever the search fails, moves one more atom to the high level and searches on.
+
+    The tree's domain must set `abstract = high_level(features)` on each node that it generates.
+    """
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self.high_level_atoms = 0  # The set F.
+        self.high_level_atoms = 0  # The paper's set F.
         self.discover_time = self.restructure_time = 0.0
         self._rng = rng
         self._examined: set[Node] = set()
@@ -25,7 +28,7 @@ class IncrementalHIW:
         self._candidates = 0
 
     def high_level(self, features: int) -> int:
-        """The true atoms of F, and one that is always true, so that none at all can be novel."""
+        """The true high-level atoms, and a dummy that is always true, so the set is never empty."""
         return (features & self.high_level_atoms) << 1 | 1
 
     def solve(self, tree: Tree) -> Search:
@@ -47,7 +50,7 @@ class IncrementalHIW:
         return atoms[draw_index(len(atoms), self._rng)] if atoms else None
 
     def candidate_sets(self, search: Search) -> Iterator[int]:
-        """Examines the nodes, newest first and each once, and gives the candidates of each."""
+        """Yields the candidate atoms of each pruned leaf not yet examined, newest first."""
         for planner in search.low.values():
             assert isinstance(planner, IW)
             self._pruned |= planner.novelty.pruned
@@ -59,20 +62,39 @@ class IncrementalHIW:
                     yield _candidates(node, region_of[node])
 
     def _restructure(self, search: Search, atom: int) -> None:
-        """Splits the regions on one more atom. The new ones await initialisation."""
+        """Moves an atom to the high level, and splits the regions where its truth changes.
+
+        The high level searches regions in the order of its list. New ones go to the end, by the
+        place of the region that they were split from, and then breadth first.
+        """
         began = time.perf_counter()
         self._candidates ^= 1 << atom
         self.high_level_atoms |= 1 << atom
         for node in search.tree.nodes:
             node.abstract = self.high_level(node.features)
-        age = {region.nodes[0]: place for place, region in enumerate(search.nodes)}
+        old_roots = [region.nodes[0] for region in search.nodes]
         search.partition()
-        search.nodes.sort(key=lambda region: age.get(region.nodes[0], len(age)))  # New ones last.
+        unlisted = {region.nodes[0]: region for region in search.nodes}
+        search.nodes = [unlisted.pop(root) for root in old_roots]
+        for region in search.nodes:  # The list grows, so the new regions get their turn too.
+            if any(subregion.nodes[0] in unlisted for subregion in region.subregions):
+                search.nodes += [unlisted.pop(n) for n in _breadth_first(region) if n in unlisted]
         self.restructure_time += time.perf_counter() - began
 
 
+def _breadth_first(region: Region) -> list[Node]:
+    """The region's nodes, with its exits."""
+    nodes = region.nodes[:1]
+    for node in nodes:
+        nodes += region.children(node)
+    return nodes
+
+
 def _candidates(pruned: Node, region: Region) -> int:
-    """The atoms that the parent made true, and that the pruned node keeps while it changes more."""
+    """The atoms true in a pruned leaf and its parent, but in no earlier node of their branch.
+
+    There are none if the parent is the region's root, or if the leaf makes no atom true.
+    """
     root, parent = region.nodes[0], pruned.parent
     assert parent is not None
     if parent is root or not pruned.features & ~parent.features:

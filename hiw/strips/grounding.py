@@ -1,24 +1,25 @@
-"""Instantiates action schemas with objects, leaving out what the unchanging facts forbid."""
+"""Turns a PDDL task into numbered atoms and operators, with no variables and no negation."""
 
 import collections
 import dataclasses
 import itertools
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from common.errors import UsageError
 from hiw.planning.atoms import atoms_in
-from hiw.strips.reading import EQUAL, UNEQUAL, Atom, LiftedTask, Schema
-
-MAX_OPERATORS = 500_000
-MAX_ATOMS = 200_000  # A state has a bit for each, and a search holds thousands of states.
-
-Binding = dict[str, str]
+from hiw.strips.reachability import (
+    MAX_ATOMS,
+    Row,
+    changing_predicates,
+    check_limit,
+    instantiate,
+    reachable_arguments,
+)
+from hiw.strips.reading import NOT, Atom, LiftedTask, Schema
 
 
 class Operator(NamedTuple):
-    """Its atoms are numbered."""
+    """An action with objects for its variables. Its conditions and effects are atom numbers."""
 
     name: Atom
     needs: tuple[int, ...]
@@ -28,7 +29,7 @@ class Operator(NamedTuple):
 
 @dataclasses.dataclass
 class Task:
-    """A state is a set of atoms, in the form of `hiw.planning.atoms`."""
+    """A ground STRIPS task. A state is an integer with a bit for each atom that is true."""
 
     operators: Sequence[Operator]
     start: int
@@ -56,80 +57,45 @@ class Task:
 
 
 def ground(task: LiftedTask) -> Task:
-    changing = {atom[0] for schema in task.schemas for atom in schema.adds + schema.deletes}
-    facts = collections.defaultdict(list)
-    for atom in sorted(task.start):
-        facts[atom[0]].append(atom)
+    """A negated atom that a condition or goal asks for becomes an atom of its own.
 
-    # Everything is counted before anything is built.
-    choices, total = [], 0
-    for schema in task.schemas:
-        fixed = [a for a in schema.needs if a[0] not in (*changing, EQUAL, UNEQUAL)]
-        bindings = _satisfy(schema, fixed, facts)
-        free = {v: o for v, o in schema.parameters.items() if not any(v in a for a in fixed)}
-        total += len(bindings) * math.prod(map(len, free.values()))
-        _check_size(schema, total)
-        choices.append((schema, bindings, free))
+    Novelty sees true atoms only, so it would otherwise prune a step that just unlocks a door.
+    """
+    changing = changing_predicates(task)
+    numbers: dict[Atom, int] = collections.defaultdict(itertools.count().__next__)
+    start = {numbers[atom] for atom in sorted(task.start) if atom[0] in changing}
 
-    numbers: dict[Atom, int] = {}
+    def number(schema: Schema, atoms: Sequence[Atom], rows: list[Row]) -> Iterable[tuple[int, ...]]:
+        columns = []
+        for instances in instantiate(schema, atoms, rows):
+            columns.append(list(map(numbers.__getitem__, instances)))
+            check_limit(len(numbers), MAX_ATOMS, "atoms", schema)
+        return zip(*columns, strict=True) if columns else itertools.repeat(())
 
-    def number(atoms: Iterable[Atom]) -> tuple[int, ...]:
-        result = tuple(numbers.setdefault(atom, len(numbers)) for atom in atoms)
-        if len(numbers) > MAX_ATOMS:
-            raise UsageError(f"grounding makes over {MAX_ATOMS:,} atoms; use fewer objects")
-        return result
+    operators: list[Operator] = []
+    for schema, found in zip(task.schemas, reachable_arguments(task), strict=True):
+        rows = sorted(found)
+        needs = [atom for atom in schema.needs if _positive(atom)[0] in changing]
+        parts = (number(schema, atoms, rows) for atoms in (needs, schema.adds, schema.deletes))
+        operators += map(Operator, ((schema.name, *row) for row in rows), *parts)
+    goals = {goal: numbers[goal] for goal in task.goals}
 
-    start = number(a for a in sorted(task.start) if a[0] in changing or a in task.goals)
-    operators = []
-    for schema, bindings, free in choices:
-        tests = [atom for atom in schema.needs if atom[0] in (EQUAL, UNEQUAL)]
-        parts = [a for a in schema.needs if a[0] in changing], schema.adds, schema.deletes
-        for partial, objects in itertools.product(bindings, itertools.product(*free.values())):
-            binding = partial | dict(zip(free, objects, strict=True))
-            if all((a == b) == (test == EQUAL) for test, a, b in _bind(tests, binding)):
-                name = (schema.name, *(binding[v] for v in schema.parameters))
-                operators.append(Operator(name, *(number(_bind(p, binding)) for p in parts)))
-    goals = dict(zip(task.goals, number(task.goals), strict=True))
+    start |= {
+        n for atom, n in numbers.items() if (_positive(atom) in task.start) != (atom[0] == NOT)
+    }
+    negations = {numbers[a[1:]]: n for a, n in numbers.items() if a[0] == NOT and a[1:] in numbers}
+    if negations:
+        operators = [_with_negations(operator, negations) for operator in operators]
     return Task(operators, sum(1 << atom for atom in start), goals)
 
 
-def _bind(atoms: Iterable[Atom], binding: Binding) -> list[Atom]:
-    return [tuple(map(binding.get, atom, atom)) for atom in atoms]
+def _positive(atom: Atom) -> Atom:
+    return atom[1:] if atom[0] == NOT else atom
 
 
-def _satisfy(schema: Schema, conditions: list[Atom], facts: dict[str, list[Atom]]) -> list[Binding]:
-    """The bindings under which all conditions are facts, by one hash join for each condition."""
-    bindings: list[Binding] = [{}]
-    bound: set[str] = set()
-    waiting = list(conditions)
-    while waiting:
-        # Those that add the fewest variables first, so that no needless product is formed.
-        condition = min(waiting, key=lambda c: len(set(c) & schema.parameters.keys() - bound))
-        waiting.remove(condition)
-        shared = [term for term in condition if term in bound]
-        matches = collections.defaultdict(list)
-        for match in _matches(schema, condition, facts[condition[0]]):
-            matches[tuple(map(match.get, shared))].append(match)
-        partners = [matches[tuple(map(binding.get, shared))] for binding in bindings]
-        _check_size(schema, sum(map(len, partners)))
-        bindings = [b | match for b, some in zip(bindings, partners, strict=True) for match in some]
-        bound |= set(condition) & schema.parameters.keys()
-    return bindings
-
-
-def _matches(schema: Schema, condition: Atom, facts: list[Atom]) -> Iterable[Binding]:
-    allowed = {v: set(objects) for v, objects in schema.parameters.items() if v in condition}
-    for fact in facts:
-        match = {
-            term: value for term, value in zip(condition, fact, strict=True) if term in allowed
-        }
-        if _bind([condition], match) == [fact] and all(match[v] in allowed[v] for v in match):
-            yield match
-
-
-def _check_size(schema: Schema, count: int) -> None:
-    if count > MAX_OPERATORS:
-        raise UsageError(
-            f"grounding reaches {count:,} operators at the action {schema.name}, over the limit "
-            f"of {MAX_OPERATORS:,}; use fewer objects, or narrower types"
-        )
+def _with_negations(operator: Operator, negations: Mapping[int, int]) -> Operator:
+    """Keeps each negation the opposite of its atom. An atom both deleted and added stays true."""
+    name, needs, adds, deletes = operator
+    made_true = [negations[atom] for atom in deletes if atom in negations and atom not in adds]
+    made_false = [negations[atom] for atom in adds if atom in negations]
+    return Operator(name, needs, (*adds, *made_true), (*deletes, *made_false))

@@ -1,47 +1,50 @@
-"""Reads a PDDL domain and problem into plain records, and refuses all but typed STRIPS."""
+"""Reads a PDDL domain and problem into plain records, and refuses by name what is beyond STRIPS.
 
+What a file uses counts, and not its `:requirements`: many files declare too much or too little.
+"""
+
+import collections
 import dataclasses
-import itertools
-import re
-import sys
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+import graphlib
+from collections.abc import Container, Iterator, Mapping
 
-import lark
-from pddl.logic.base import And, Not, Or
-from pddl.logic.predicates import EqualTo, Predicate
-from pddl.parser.domain import DomainParser
-from pddl.parser.problem import ProblemParser
+from common.errors import UsageError
+from hiw.strips.syntax import Form, read_definitions
 
-from common.errors import UsageError, describe
+# A predicate and its arguments, with NOT in front if it is negated. Variables begin with "?".
+Atom = tuple[str, ...]
+NOT, EQUAL = "not", "="
 
-MAX_CHARACTERS = 4_000_000
-MAX_NESTING = 64
-
-Atom = tuple[str, ...]  # A predicate and its arguments. Variables begin with "?".
-EQUAL, UNEQUAL = "=", "!="
-
-_ANY_TYPE = "any-object"
+_SECTIONS = {
+    "domain": (":requirements", ":types", ":constants", ":predicates", ":functions", ":action"),
+    "problem": (":requirements", ":domain", ":objects", ":init", ":goal", ":metric", ":length"),
+}
 _UNSUPPORTED = {
-    "durative actions": ":durative-action",
-    "derived predicates": ":derived|:axiom",
-    "action costs and numeric fluents": ":functions|:metric|increase|decrease",
-    "conditional effects": "when",
-    "universal quantifiers": "forall",
-    "existential quantifiers": "exists",
-    "disjunctive preconditions": "or|imply",
-    "non-deterministic effects": "oneof|probabilistic",
-    "constraints and preferences": ":constraints|preference",
-    "processes and events": ":process|:event",
-    "timed initial literals": r"at\s+[\d.]+",
+    keyword: feature
+    for feature, keywords in {
+        "durative actions": ":durative-action",
+        "derived predicates": ":derived :axiom",
+        "numeric fluents": "increase decrease assign scale-up scale-down < <= > >= =",
+        "conditional effects": "when",
+        "universal quantifiers": "forall",
+        "existential quantifiers": "exists :vars",
+        "disjunctive conditions": "or imply",
+        "non-deterministic effects": "oneof probabilistic",
+        "uncertainty and sensing": "unknown :observe",
+        "constraints and preferences": ":constraints preference",
+        "processes and events": ":process :event",
+        "hierarchical tasks": ":task :method :htn",
+    }.items()
+    for keyword in keywords.split()
 }
 
 
 @dataclasses.dataclass(frozen=True)
 class Schema:
+    """An action whose variables are not yet replaced by objects."""
+
     name: str
-    parameters: Mapping[str, tuple[str, ...]]  # The objects that each variable may stand for.
+    parameters: Mapping[str, frozenset[str]]  # The objects that each variable may stand for.
     needs: tuple[Atom, ...]
     adds: tuple[Atom, ...]
     deletes: tuple[Atom, ...]
@@ -50,149 +53,207 @@ class Schema:
 @dataclasses.dataclass(frozen=True)
 class LiftedTask:
     schemas: tuple[Schema, ...]
-    start: frozenset[Atom]
+    start: frozenset[Atom]  # Equality is an ordinary predicate: this holds (= x x) for each x.
     goals: tuple[Atom, ...]
+    has_costs: bool
 
 
 def show(atom: Atom) -> str:
-    return f"({' '.join(atom)})"
+    return f"({NOT} {show(atom[1:])})" if atom[0] == NOT and atom[1:] else f"({' '.join(atom)})"
 
 
 def read_task(domain_path: str, problem_path: str) -> LiftedTask:
-    domain = _parse(domain_path, "domain", DomainParser())
-    problem = _parse(problem_path, "problem", ProblemParser())
-    if problem.domain_name != domain.name:
-        raise UsageError(
-            f"{problem_path} is a problem of the domain {problem.domain_name}, "
-            f"but {domain_path} defines {domain.name}"
-        )
-    types = {
-        str(thing.name): _ancestry(thing.type_tag, domain.types, problem_path)
-        for thing in (*domain.constants, *problem.objects)
-    }
-    arities = {str(p.name): p.arity for p in domain.predicates}
-    schemas = [_schema(action, types, domain_path) for action in domain.actions]
-    for schema in schemas:
-        atoms = [a for a in schema.needs if a[0] not in (EQUAL, UNEQUAL)]
-        names = {*types, *schema.parameters}
-        _check_atoms([*atoms, *schema.adds, *schema.deletes], arities, names, domain_path)
-    start = [_atom(fact) for fact in problem.init if not isinstance(fact, Not)]
-    goals = list(_literals(problem.goal))
-    if not all(positive for positive, _ in goals):
-        raise _unsupported(problem_path, "negative goals")
+    domain_name, domain = _read_sections(domain_path, "domain")
+    _, problem = _read_sections(problem_path, "problem")
+    for section in problem[":domain"]:
+        if section[1:] != [domain_name]:
+            raise section.error(f"this says {section}, but {domain_path} defines {domain_name}")
+    objects = _Objects(domain[":types"], domain[":constants"] + problem[":objects"])
+    reader = _Reader(domain[":predicates"], objects)
+    start = reader.start(problem[":init"])
+    schemas = sorted(map(reader.schema, domain[":action"]), key=lambda schema: schema.name)
+    formulas = (formula for section in problem[":goal"] for formula in section.forms())
+    goals = dict.fromkeys(atom for formula in formulas for atom in reader.literals(formula))
     if not goals:
         raise UsageError(f"{problem_path} has no goal atoms")
-    _check_atoms([*start, *(atom for _, atom in goals)], arities, set(types), problem_path)
-    return LiftedTask(
-        tuple(sorted(schemas, key=lambda schema: schema.name)),
-        frozenset(start),
-        tuple(dict.fromkeys(atom for _, atom in goals)),
-    )
+    return LiftedTask(tuple(schemas), frozenset(start), tuple(goals), reader.has_costs)
 
 
-def _parse(path: str, kind: str, parser: Any) -> Any:
-    try:
-        # PDDL is ASCII, so any other byte is in a comment or gets a syntax error.
-        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read --{kind}={path}: {error.strerror}") from None
-    if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"{path} is over the limit of {MAX_CHARACTERS:,} characters")
-    text = re.sub(r";.*", "", text).lower()
-    _screen(text, path, kind)
-    traceback_limit = getattr(sys, "tracebacklimit", None)
-    try:
-        return parser(_suit_parser(text, kind))
-    except lark.UnexpectedInput as error:
-        found = getattr(error, "token", None) or getattr(error, "char", "the end of the file")
-        raise UsageError(f"{path}, line {error.line}: not valid PDDL at {str(found)!r}") from None
-    except Exception as error:
-        raise UsageError(f"{path} is not a valid PDDL {kind}: {describe(error)}") from None
-    finally:
-        sys.tracebacklimit = traceback_limit  # The parser leaves it at 0.
+def _read_sections(path: str, kind: str) -> tuple[str, dict[str, list[Form]]]:
+    """The name of the domain or problem, and its sections by keyword. Their order is free."""
+    definition = read_definitions(path).get(kind)
+    if definition is None:
+        raise UsageError(f"--{kind}={path} does not begin with (define ({kind} NAME) ...)")
+    sections: dict[str, list[Form]] = {keyword: [] for keyword in _SECTIONS[kind]}
+    for section in definition.forms(start=2):
+        if section.head not in sections:
+            raise _refusal(section, section.head, f"{section} is no section of a PDDL {kind}")
+        sections[section.head].append(section)
+    return definition[1][1], sections
 
 
-def _suit_parser(text: str, kind: str) -> str:
-    """Lets through valid files that the parser is too strict for. Lines keep their numbers."""
-    # What a file uses counts, and not what it declares: many declare too much or too little.
-    text = re.sub(r"\(\s*:requirements[^()]*\)", lambda old: "\n" * old[0].count("\n"), text)
-    header = "(:requirements :strips :typing :equality)"
-    # The parser knows the type `object` only as a supertype, so it gets a name of its own.
-    text = re.sub(r"(?<![\w?:-])object(?![\w-])", _ANY_TYPE, text)
-    types = re.search(r"\(\s*:types([^()]*)", text)
-    if types is None and kind == "domain":
-        header += f"(:types {_ANY_TYPE})"
-    elif types is not None and _ANY_TYPE not in types[1].split():
-        text = f"{text[: types.end()]} {_ANY_TYPE}{text[types.end() :]}"
-    return re.sub(r"\(\s*:?domain\s[^()]*\)", lambda name: name[0] + header, text, count=1)
+def _refusal(form: Form, keyword: str, otherwise: str) -> UsageError:
+    if keyword in _UNSUPPORTED:
+        return _unsupported(form, f"{_UNSUPPORTED[keyword]} ({keyword})")
+    return form.error(otherwise)
 
 
-def _screen(text: str, path: str, kind: str) -> None:
-    """Names the faults that the parser would only call a syntax error."""
-    if not re.match(rf"\s*\(\s*define\s*\(\s*{kind}\s", text):
-        raise UsageError(f"--{kind}={path} does not begin with (define ({kind} ...)")
-    depths = itertools.accumulate(1 if c == "(" else -1 for c in re.findall(r"[()]", text))
-    if max(depths) > MAX_NESTING:
-        raise UsageError(f"{path} nests deeper than the limit of {MAX_NESTING} parentheses")
-    for feature, keywords in _UNSUPPORTED.items():
-        if match := re.search(rf"\(\s*({keywords})[\s()]", text):
-            line = text.count("\n", 0, match.start()) + 1
-            raise _unsupported(f"{path}, line {line}", f"{feature} ({match[1]})")
+def _unsupported(form: Form, feature: str) -> UsageError:
+    return form.error(f"{feature} are not supported; use a STRIPS version of this task")
 
 
-def _unsupported(place: str, feature: str) -> UsageError:
-    return UsageError(f"{place}: {feature} are not supported; only typed STRIPS is")
+def _typed_names(form: Form, start: int = 1) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The names in a list such as `a b - t c - (either t u) d`, each with its types."""
+    names: list[str] = []
+    items = iter(form[start:])
+    for item in items:
+        if isinstance(item, Form):
+            raise form.error(f"expected a name, and found {item}")
+        if not item.startswith("-"):
+            names.append(item)
+            continue
+        match item[1:] or next(items, None):  # Some files leave out the space after the dash.
+            case str(kind):
+                kinds = [kind]
+            case ["either", *kinds] if kinds and all(isinstance(kind, str) for kind in kinds):
+                pass
+            case _:
+                raise form.error(f"a type must follow each '-' in {form}")
+        yield from ((name, tuple(kinds)) for name in names)
+        names = []
+    yield from ((name, ("object",)) for name in names)
 
 
-def _ancestry(kind: str | None, parents: Mapping[Any, Any], path: str) -> set[str]:
-    kinds = {_ANY_TYPE}
-    if kind not in (None, *parents, *parents.values()):
-        raise UsageError(f"{path}: the type {kind} is not declared in the domain")
-    while kind is not None:
-        kinds.add(str(kind))
-        kind = parents.get(kind)
-    return kinds
+class _Objects:
+    """The objects of each type. A type may have several parents, and an object several types."""
+
+    def __init__(self, type_sections: list[Form], object_sections: list[Form]) -> None:
+        self._subtypes: dict[str, set[str]] = {"object": set()}
+        for section in type_sections:
+            for kind, parents in _typed_names(section):
+                self._subtypes.setdefault(kind, set())
+                for parent in parents:
+                    self._subtypes.setdefault(parent, set()).update({kind} - {parent})
+            try:
+                graphlib.TopologicalSorter(self._subtypes | {"object": set()}).prepare()
+            except graphlib.CycleError as cycle:
+                raise section.error(f"the type {min(cycle.args[1])} is its own ancestor") from None
+        self._declared = collections.defaultdict(set)
+        for section in object_sections:
+            for name, kinds in _typed_names(section):
+                if name.startswith(("?", ":")):
+                    raise section.error(f"{name} cannot be the name of an object")
+                self._check(kinds, section)
+                for kind in kinds:
+                    self._declared[kind].add(name)
+        self.all = frozenset[str]().union(*self._declared.values())
+        self._known: dict[tuple[str, ...], frozenset[str]] = {}
+
+    def of_types(self, kinds: tuple[str, ...], place: Form) -> frozenset[str]:
+        self._check(kinds, place)
+        if "object" in kinds:
+            return self.all
+        if kinds not in self._known:
+            below, newest = set(kinds), set(kinds)
+            while newest := {sub for kind in newest - {"object"} for sub in self._subtypes[kind]}:
+                newest -= below
+                below |= newest
+            self._known[kinds] = frozenset().union(*(self._declared[kind] for kind in below))
+        return self._known[kinds]
+
+    def _check(self, kinds: tuple[str, ...], place: Form) -> None:
+        for kind in kinds:
+            if kind not in self._subtypes:
+                raise place.error(f"the type {kind} is not declared in the domain")
 
 
-def _schema(action: Any, types: Mapping[str, set[str]], path: str) -> Schema:
-    parameters = {}
-    for variable in action.parameters:
-        allowed = set(map(str, variable.type_tags)) or {_ANY_TYPE}
-        parameters[str(variable)] = tuple(sorted(n for n in types if types[n] & allowed))
-    needs = []
-    for positive, atom in _literals(action.precondition):
-        if not positive and atom[0] != EQUAL:
-            raise _unsupported(f"{path}, action {action.name}", "negative preconditions")
-        needs.append(atom if positive else (UNEQUAL, *atom[1:]))
-    effects = list(_literals(action.effect))
-    adds, deletes = (tuple(a for sign, a in effects if sign is s) for s in (True, False))
-    return Schema(str(action.name), parameters, tuple(needs), adds, deletes)
+class _Reader:
+    """Turns formulas into atoms, and checks them against what the files declare."""
+
+    def __init__(self, predicate_sections: list[Form], objects: _Objects) -> None:
+        self.has_costs = False
+        self._objects = objects
+        self._valued_functions: set[str] = set()
+        self._arities = {(EQUAL, 2)} | {
+            (predicate.head, len(list(_typed_names(predicate))))
+            for section in predicate_sections
+            for predicate in section.forms()
+            if predicate.head not in ("", NOT)
+        }
+
+    def start(self, sections: list[Form]) -> set[Atom]:
+        atoms: set[Atom] = {(EQUAL, name, name) for name in self._objects.all}
+        for fact in (fact for section in sections for fact in section.forms()):
+            if fact.head == EQUAL and len(fact) == 3 and isinstance(term := fact[1], Form):
+                self._valued_functions.add(term.head)
+                atoms.add(_has_value(term))
+            elif fact.head == "at" and isinstance(fact[-1], Form):
+                raise _unsupported(fact, "timed initial literals (at)")
+            else:
+                atoms.update(atom for atom in self.literals(fact) if atom[0] != NOT)
+        return atoms
+
+    def schema(self, action: Form) -> Schema:
+        if len(action) % 2 or not isinstance(name := action[1], str):
+            raise action.error("an action needs a name, and one form after each of its keywords")
+        parts = dict.fromkeys((":parameters", ":precondition", ":effect"), Form(action.path, 0))
+        for keyword, part in zip(map(str, action[2::2]), action[3::2], strict=True):
+            if keyword not in parts or parts[keyword].line or isinstance(part, str):
+                raise _refusal(action, keyword, f"unexpected {keyword} {part} in the action {name}")
+            parts[keyword] = part
+        declared, precondition, effect = parts.values()
+        parameters = {}
+        for variable, kinds in _typed_names(declared, start=0):
+            if variable in parameters or not variable.startswith("?"):
+                raise declared.error(f"the parameter {variable} is repeated, or lacks its '?'")
+            parameters[variable] = self._objects.of_types(kinds, declared)
+        needs = list(self.literals(precondition, parameters))
+        effects: list[Atom] = []
+        for form in _conjuncts(effect):
+            match form:
+                case ["increase", ["total-cost"] | "total-cost", cost]:
+                    self.has_costs = True
+                    # PDDL forbids an action whose cost the problem's table of costs leaves out.
+                    if isinstance(cost, Form) and cost.head in self._valued_functions:
+                        self._check_arguments(cost, parameters)
+                        needs.append(_has_value(cost))
+                case ["=", *_] | ["not", ["=", *_]]:
+                    raise form.error(f"an effect cannot change equality, as {form} does")
+                case _:
+                    effects += self.literals(form, parameters)
+        adds = tuple(atom for atom in effects if atom[0] != NOT)
+        deletes = tuple(atom[1:] for atom in effects if atom[0] == NOT)
+        return Schema(name, parameters, tuple(needs), adds, deletes)
+
+    def literals(self, formula: Form, variables: Container[str] = ()) -> Iterator[Atom]:
+        """The atoms and negated atoms of a conjunction."""
+        for form in _conjuncts(formula):
+            if form.head == NOT and len(form) == 2:
+                match list(self.literals(form.forms()[0], variables)):
+                    case [atom]:
+                        yield atom[1:] if atom[0] == NOT else (NOT, *atom)
+                    case _:
+                        raise _unsupported(form, "disjunctive conditions (not around and)")
+            elif (form.head, len(form) - 1) in self._arities and Form not in map(type, form):
+                self._check_arguments(form, variables)
+                yield tuple(form)
+            else:
+                raise _refusal(form, form.head, f"{form} matches no predicate of the domain")
+
+    def _check_arguments(self, form: Form, variables: Container[str]) -> None:
+        for term in map(str, form[1:]):
+            if term not in self._objects.all and term not in variables:
+                raise form.error(f"{term} in {form} is not declared")
 
 
-def _literals(formula: Any, positive: bool = True) -> Iterator[tuple[bool, Atom]]:
-    if isinstance(formula, Predicate | EqualTo):
-        yield positive, _atom(formula)
-    elif isinstance(formula, Not):
-        yield from _literals(formula.argument, not positive)
-    elif positive and isinstance(formula, And | Or):  # The parser reads "()" as an empty Or.
-        for operand in formula.operands:
-            yield from _literals(operand)
-    elif formula is not None:
-        raise _unsupported(" ".join(str(formula).split()), "such formulas")
+def _conjuncts(formula: Form) -> Iterator[Form]:
+    if formula.head == "and":
+        for operand in formula.forms():
+            yield from _conjuncts(operand)
+    elif formula:  # Some files write an empty condition as "()".
+        yield formula
 
 
-def _atom(formula: Any) -> Atom:
-    if isinstance(formula, EqualTo):
-        return (EQUAL, str(formula.left), str(formula.right))
-    if not isinstance(formula, Predicate):
-        raise _unsupported(str(formula), "action costs and numeric fluents")
-    return (str(formula.name), *map(str, formula.terms))
-
-
-def _check_atoms(atoms: list[Atom], arities: Mapping[str, int], names: set[str], path: str) -> None:
-    for atom in sorted(atoms):
-        if arities.get(atom[0]) != len(atom) - 1:
-            raise UsageError(f"{path}: {show(atom)} matches no predicate of the domain")
-        if unknown := set(atom[1:]) - names:
-            raise UsageError(f"{path}: {min(unknown)} in {show(atom)} is not declared")
+def _has_value(term: Form) -> Atom:
+    """The fact that the problem gives this function term a value. No predicate has such a name."""
+    return (f"value of {term.head}/{len(term) - 1}", *map(str, term[1:]))

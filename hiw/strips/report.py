@@ -1,6 +1,7 @@
 """The results of a classical run: goals.csv, with a row for each goal and planner, and plans/."""
 
 import csv
+import re
 import statistics
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,8 @@ class Report:
         row |= {"goal": show(goal), "planner": planner, "solved": result.plan is not None}
         row["total_time"] = row["ground_time"] + row["time"]
         if result.plan is not None:
-            name = f"plans/goal{index + 1:03d}_{'_'.join(goal)[:100]}_{planner}.plan"
+            label = re.sub(r"[^\w-]", "-", "_".join(goal), flags=re.ASCII)[:100]
+            name = f"plans/goal{index + 1:03d}_{label}_{planner}.plan"
             lines = "".join(f"{show(action)}\n" for action in result.plan)
             (self._folder / name).write_text(lines, encoding="utf-8")
             row |= {"plan_length": len(result.plan), "plan_file": name}

@@ -4,15 +4,14 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from common.randomness import stream
 from hiw.planning.breadth_first import IW
 from hiw.planning.incremental import IncrementalHIW
 from hiw.planning.planner import PlannerOptions
 from hiw.planning.tree import Node, Tree
 from hiw.planning.two_level import Search
 from hiw.strips.grounding import Task
-from hiw.strips.reading import Atom
+from hiw.strips.reading import Atom, show
 
 _WIDTHS = {"iw1": 1, "iw2": 2}
 
@@ -23,7 +22,7 @@ class Result(NamedTuple):
 
 
 class _GoalDomain:
-    """Reaching the goal pays 1 and ends the search."""
+    """The task as a planner sees it. Reaching the goal atom pays 1 and ends the search."""
 
     def __init__(
         self, task: Task, goal: Atom, high_level: Callable[[int], int], max_nodes: int
@@ -47,7 +46,10 @@ class _GoalDomain:
         return node
 
 
-def solve(task: Task, goal: Atom, planner: str, max_nodes: int, rng: np.random.Generator) -> Result:
+def solve(task: Task, goal: Atom, planner: str, max_nodes: int, seed: int) -> Result:
+    """Searches with the planner "iw1", "iw2" or "hiw". The plan is None if it finds none."""
+    # All planners get the same stream, so that the first round of HIW is exactly IW(1).
+    rng = stream(seed, show(goal))
     began, stats = time.perf_counter(), {}
     hiw = IncrementalHIW(rng)  # With no high-level atoms yet, its domain serves flat IW too.
     tree = _GoalDomain(task, goal, hiw.high_level, max_nodes).tree
