@@ -1,4 +1,4 @@
-"""The Blocks table: goals solved and mean nodes of each classical planner, for several seeds.
+"""Prints the goals that each classical planner solves in Blocks, and its nodes, over many seeds.
 
 python -m benchmarks.blocks_table [SEEDS]
 """
@@ -61,15 +61,17 @@ def score(rows: list[dict[str, str]], planner: str, most_blocks: int) -> tuple[i
 
 
 def main(seeds: int) -> None:
+    runs = []
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
-            rows = solve_all(Path(folder), seed)
-        for blocks in (6, 8):
-            cells = [
-                "{} {} ({:.0f})".format(p, *score(rows, p, blocks)) for p in ("iw1", "iw2", "hiw")
-            ]
-            print(f"seed {seed}, 4-{blocks} blocks:", ", ".join(cells))
+            runs.append(solve_all(Path(folder), seed))
+    for blocks, planner in itertools.product((6, 8), ("iw1", "iw2", "hiw")):
+        solved, nodes = zip(*(score(rows, planner, blocks) for rows in runs), strict=True)
+        print(
+            f"4-{blocks} blocks, {planner}: solves {statistics.mean(solved):.2f} goals "
+            f"({min(solved)} to {max(solved)}), with {statistics.mean(nodes):.0f} nodes"
+        )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10)
+    main(int(sys.argv[1]) if sys.argv[1:] else 60)

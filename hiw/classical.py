@@ -5,6 +5,7 @@ python -m hiw.classical --domain=examples/pddl/blocks.pddl --problem=examples/pd
 
 import contextlib
 import dataclasses
+import io
 import os
 import signal
 import sys
@@ -79,6 +80,8 @@ def _stopped_at_once() -> Iterator[None]:
         raise Interrupted("Stopped. The goals that were finished are in goals.csv.", number)
 
     with contextlib.ExitStack() as stack:
+        if sys.stdout is None:  # It was closed before the start.
+            stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         if threading.current_thread() is threading.main_thread():
             for number in signal.Signals:
                 is_stop = number.name in ("SIGINT", "SIGTERM", "SIGHUP")

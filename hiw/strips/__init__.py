@@ -1,1 +1,1 @@
-"""Classical planning tasks: typed STRIPS, read from PDDL and grounded."""
+"""Classical planning tasks: STRIPS, read from PDDL and grounded."""

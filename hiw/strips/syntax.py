@@ -10,6 +10,8 @@ MAX_NESTING = 64
 
 # A "?" begins a new word even with no space before it. DOS editors end a file with \x1a.
 _TOKEN = re.compile(r"[()\n]|\??[^\s()?\x1a]+|\?")
+# A typographic dash, for one, would pass for an object's name, and leave its neighbours untyped.
+_FOREIGN = re.compile(r"[^\w\s!-~\x1a]")
 
 
 class Form(list):
@@ -59,17 +61,20 @@ def read_definitions(path: str) -> dict[str, Form]:
 def _parse(path: str) -> Form:
     try:
         # PDDL is ASCII, but comments come in every encoding.
-        with Path(path).expanduser().open(encoding="utf-8-sig", errors="backslashreplace") as file:
+        with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(MAX_CHARACTERS + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"{path} is over the limit of {MAX_CHARACTERS:,} characters")
-    if "\0" in text[:100]:
-        raise UsageError(f"{path} is UTF-16 or binary; save it as UTF-8 text")
+    text = re.sub(r";.*", "", text).lower()
+    if foreign := _FOREIGN.search(text):
+        raise Form(path, text.count("\n", 0, foreign.start()) + 1).error(
+            f"PDDL has no character {foreign[0]!r}; retype it, or save the file as UTF-8"
+        )
     line, form = 1, Form(path, 1)
     enclosing: list[Form] = []
-    for token in _TOKEN.findall(re.sub(r";.*", "", text).lower()):
+    for token in _TOKEN.findall(text):
         if token == "\n":
             line += 1
         elif token == "(":

@@ -339,6 +339,7 @@ def test_a_file_as_users_save_it_works_like_a_clean_one(tmp_path, edit, encoding
         ("(holding ?x) (clear ?y)", "(holding ?z) (clear ?y)", r"\?z"),
         ("(on c b)", "(on c z)", "z in .* is not declared"),
         ("(on c b)", "(on c)", "matches no predicate"),
+        ("e f - block", "e f \N{EN DASH} block", "line 4: PDDL has no character"),
         ("e f - block", "e f - brick", "the type brick"),
         ("(:domain blocks)", "(:domain gripper)", "domain gripper"),
         ("(on c b)", "(and " * 999 + ")" * 999, "nests deeper"),
