@@ -12,6 +12,8 @@ class SpectralDense(keras.layers.Dense):
     Only a training pass moves u.
     """
 
+    ACTS_AS = keras.layers.Dense  # With the `kernel` below.
+
     def __init__(self, *args: Any, u_seed: int, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._u_seed = u_seed
@@ -31,6 +33,13 @@ class SpectralDense(keras.layers.Dense):
         if training:
             self.u.assign(self._iterate()[1])
         return outputs
+
+    def plain(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        """For `common.nets.plain`."""
+        stock = keras.layers.Dense(self.units, self.activation, self.use_bias)
+        x = stock(x)
+        stock.set_weights([self.kernel, *([self.bias] if self.use_bias else [])])
+        return x
 
     def _iterate(self) -> tuple[tf.Tensor, tf.Tensor]:
         raw = tf.stop_gradient(super().kernel)

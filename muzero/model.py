@@ -1,4 +1,4 @@
-"""The learnt model as the search's pair of functions. It runs without TensorFlow."""
+"""The learnt model as the search's pair of functions. Workers run it too."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Inputs(NamedTuple):
 class LearntModel:
     def __init__(self, layouts: Sequence[Layout], weights: Weights) -> None:
         self._initial, self._recurrent = map(Evaluator, layouts)
-        self._one_hot = np.eye(layouts[1].stages[1].shape[0], dtype=np.float32)
+        self._one_hot = np.eye(layouts[1].input_shapes[1][0], dtype=np.float32)
         self.functions = Model(self.initial, self.recurrent)
         self.load(weights)
 

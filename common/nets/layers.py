@@ -1,4 +1,4 @@
-"""Layers that Keras lacks or runs slowly. The evaluator knows both."""
+"""Layers that Keras lacks or runs slowly. The engine knows both."""
 
 from collections.abc import Callable
 
@@ -18,12 +18,20 @@ class UnitRange(keras.layers.Layer):
         low, high = tf.reduce_min(x, axes, keepdims=True), tf.reduce_max(x, axes, keepdims=True)
         return (x - low) / tf.maximum(high - low, self.LEAST_RANGE)
 
+    def plain(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        """For `common.nets.plain`."""
+        axes = list(range(1, len(x.shape)))
+        x = x - keras.ops.min(x, axes, keepdims=True)
+        return x / keras.ops.maximum(keras.ops.max(x, axes, keepdims=True), self.LEAST_RANGE)
+
     def compute_output_shape(self, shape: tuple) -> tuple:
         return shape
 
 
 class GroupNorm(keras.layers.GroupNormalization):
     """For vectors, or with one group. Each pass is one fused kernel, and not a dozen."""
+
+    ACTS_AS = keras.layers.GroupNormalization
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         grouped = tf.reshape(x, [-1, x.shape[1:].num_elements() // self.groups])
@@ -36,6 +44,13 @@ class GroupNorm(keras.layers.GroupNormalization):
         x = tf.reshape(standardise(grouped), [-1, *x.shape[1:]])
         x = x * self.gamma if self.scale else x
         return tf.nn.bias_add(x, self.beta) if self.center else x
+
+    def plain(self, x: keras.KerasTensor) -> keras.KerasTensor:
+        """For `common.nets.plain`."""
+        stock = self.ACTS_AS.from_config(self.get_config())
+        x = stock(x)
+        stock.set_weights(self.get_weights())
+        return x
 
 
 @_fused

@@ -2,37 +2,30 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
-ACTIVATIONS = ("linear", "relu", "elu", "tanh", "softmax")
-WEIGHTED = ("dense", "conv", "norm")
+from common.nets.engine.stages import Stages
 
-# For each weighted stage, an [inputs, outputs] kernel (for a norm, its scales) and a bias.
+# Arrays of float32, in the order in which `Exporter.weights` gives them.
 Weights = Sequence[np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Stage:
-    """One tensor of the model. A batch norm is folded into the stage before it.
+class TracedGraph:
+    """The TensorFlow operations that Keras makes of a model. Running them needs none of its code.
 
-    "arrange" only moves entries, and "sum" adds those along the first axis of `order`. There, 0
-    stands for a zero, and 1, 2, ... for the entries of the sources, laid end to end.
+    The graph's inputs are the model's inputs, then its weights, then the constants.
     """
 
-    kind: Literal["input", "dense", "conv", "norm", "unit_range", "arrange", "sum"]
-    shape: tuple[int, ...]
-    sources: tuple[int, ...] = ()  # The stages that it reads.
-    activation: str = "linear"
-    window: tuple[int, ...] = ()  # Height and width of a convolution's kernel.
-    strides: tuple[int, ...] = ()
-    order: np.ndarray | None = None
-    groups: int = 1
-    constant: float = 0.0  # A sum's factor, a norm's epsilon, or the least range.
+    definition: bytes  # A serialised GraphDef.
+    inputs: Sequence[str]
+    outputs: Mapping[str, str]  # The graph's name for each of the model's outputs.
+    weight_shapes: Sequence[tuple[int, ...]]
+    constants: Sequence[np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True)
 class Layout:
-    stages: tuple[Stage, ...]  # The observation first, then any further inputs.
-    outputs: Mapping[str, int]  # The stage behind each output; a lone one is called "output".
+    input_shapes: tuple[tuple[int, ...], ...]  # Of one sample. The observation comes first.
+    network: Stages | TracedGraph  # Stages, if the engine can run the model.

@@ -82,7 +82,7 @@ def test_the_number_of_cores_changes_no_digit_of_a_large_batch(monkeypatch):
     exporter = Exporter(keras.Model(inputs, keras.layers.Dense(700, "elu")(inputs)))
     batch, results = np.random.default_rng(0).normal(size=(1001, 300)), []
     for threads in (1, 2, 4):
-        monkeypatch.setattr("common.nets.evaluator._THREADS", threads)
+        monkeypatch.setattr("common.nets.engine.runner._THREADS", threads)
         evaluator = Evaluator(exporter.layout)
         evaluator.load(exporter.arrays())
         results.append(evaluator.batch(batch)["output"].tobytes())
@@ -100,12 +100,6 @@ def test_activations_survive_extremes_and_pass_a_nan_on(activation):
     evaluator.load(exporter.arrays())
     np.testing.assert_allclose(evaluator((frame,))["output"], model(frame[None])[0], atol=1e-6)
     assert np.isnan(evaluator((frame * np.float32([0, 0, np.nan]),))["output"]).all()
-
-
-def test_a_layer_that_the_evaluator_lacks_is_refused():
-    inputs = keras.Input((3,))
-    with pytest.raises(NotImplementedError, match="odd"):
-        Exporter(keras.Model(inputs, {"y": keras.layers.Dense(2, "gelu", name="odd")(inputs)}))
 
 
 def test_rmsprop_has_epsilon_outside_the_root():

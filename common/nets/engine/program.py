@@ -1,4 +1,4 @@
-"""Turns a `Layout` into the instructions that `common.nets.kernels.run` follows.
+"""Turns `Stages` into the instructions that `common.nets.engine.kernels.run` follows.
 
 All tensors of one sample lie in one row of floats, whose first entry stays 0. A tensor is an array
 of places in that row, so moving entries about costs nothing until arithmetic needs them in order.
@@ -8,27 +8,27 @@ import math
 
 import numpy as np
 
-from common.nets import kernels
-from common.nets.layout import ACTIVATIONS, WEIGHTED, Layout, Stage
-from common.nets.simd import LANES
+from common.nets.engine import kernels
+from common.nets.engine.simd import LANES
+from common.nets.engine.stages import ACTIVATIONS, WEIGHTED, Stage, Stages
 
 
 class Program:
     """The first input is given as `history` frames, one after another."""
 
-    def __init__(self, layout: Layout, history: int) -> None:
+    def __init__(self, network: Stages, history: int) -> None:
         self.width = LANES
         self.inputs: list[slice] = []
         self.weighted: list[tuple[int, int, int]] = []  # Instruction; sizes of kernel and bias.
         self._instructions: list[np.ndarray] = []
         self._tables: list[np.ndarray] = [np.zeros(0, int)]
         places: list[np.ndarray] = []
-        for stage in layout.stages:
+        for stage in network.stages:
             places.append(self._add(stage, [places[index] for index in stage.sources]))
             if len(places) == 1:
                 frames = places[0].reshape(history, *stage.shape[:-1], -1)
                 places[0] = np.concatenate(frames, axis=-1)
-        self.outputs = {name: self._span(places[at]) for name, at in layout.outputs.items()}
+        self.outputs = {name: self._span(places[at]) for name, at in network.outputs.items()}
         self.instructions = np.array(self._instructions, kernels.INSTRUCTION)
         self.tables = np.concatenate(self._tables).astype(np.uint32)
         self.width += LANES * (self.width // LANES % 2 == 0)  # Or rows would share cache sets.

@@ -1,20 +1,19 @@
-"""The evaluator's arithmetic, on rows of float32 and [inputs, outputs] kernels."""
+"""The engine's arithmetic, on rows of float32 and [inputs, outputs] kernels."""
 
 import functools
 from typing import Any
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from common import compiled
-from common.nets.simd import LANES, add_product, elu, exp, floats_at, load, nonzero, store
+from common.nets.engine.simd import LANES, add_product, elu, exp, floats_at, load, nonzero, store
 
 Pointer = Any  # To floats.
 
 KINDS = ("dense", "conv", "sum", "norm", "unit_range")
 _DENSE, _CONV, _SUM, _NORM = range(4)
-_RELU, _ELU, _TANH, _SOFTMAX = range(1, 5)  # As in `layout.ACTIVATIONS`.
+_RELU, _ELU, _TANH, _SOFTMAX = range(1, 5)  # As in `stages.ACTIVATIONS`.
 
 # `source` and `out` are places in a row, and `table` is where its index table starts.
 _FIELDS = ("kind", "activation", "source", "inputs", "out", "size", "channels", "groups", "table")
@@ -23,7 +22,7 @@ INSTRUCTION = np.dtype([*((name, np.int32) for name in _FIELDS), ("constant", np
 _kernel = functools.partial(compiled.kernel, fastmath={"contract", "reassoc"})
 
 
-@numba.njit(cache=True)
+@compiled.compiled
 def point_at(kernel: np.ndarray, bias: np.ndarray, addresses: np.ndarray, index: int) -> None:
     is_plain = kernel.flags.c_contiguous and bias.flags.c_contiguous
     if not (is_plain and kernel.itemsize == bias.itemsize == 4):
@@ -39,7 +38,7 @@ def run(
     rows: np.ndarray,
     count: int,
 ) -> None:
-    """Follows a `common.nets.program.Program` for the first `count` rows."""
+    """Follows a `common.nets.engine.program.Program` for the first `count` rows."""
     for index in range(len(instructions)):
         op = instructions[index]
         table = tables[op.table :]
@@ -190,7 +189,7 @@ def _activate(x: np.ndarray, activation: int) -> None:
             x[i] /= total
 
 
-@numba.njit(cache=True)
+@compiled.compiled
 def join(parts: tuple[np.ndarray, ...], out: np.ndarray) -> None:
     """Lays arrays of one type end to end, as floats."""
     for part in parts:
