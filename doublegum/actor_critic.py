@@ -3,11 +3,11 @@
 import numpy as np
 import tensorflow as tf
 
-from common.qlearning.actor_critic import ActorCritic, Critique, Ensemble
-from common.qlearning.networks import Trained
+from common.nets.trained import Trained
+from common.qlearning.actor_critic import ActorCritic, CriticHead, Ensemble
 from common.qlearning.transitions import Batch
 from doublegum.config import ContinuousConfig
-from doublegum.gumbel import GumbelCritique
+from doublegum.gumbel import GumbelHead
 from doublegum.method import Tensors, moments
 from doublegum.networks import Networks
 from doublegum.policies import clipped_noise
@@ -23,11 +23,11 @@ class NoisyActorCritic:
         actor = Trained(networks.acting, config.actor_lr)
         critic = Trained(networks.judging, config.critic_lr)
         self.trained = [actor, critic]
-        self._critique: Critique = (
-            GumbelCritique(config.c) if config.policy == "DoubleGum" else Ensemble(config.pessimism)
+        self._head: CriticHead = (
+            GumbelHead(config.c) if config.policy == "DoubleGum" else Ensemble(config.pessimism)
         )
         self.update = ActorCritic(
-            actor, critic, config.discount, config.tau, config.actor_tau, self._critique
+            actor, critic, config.discount, config.tau, config.actor_tau, self._head
         )
 
     def draw_noise(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -42,7 +42,7 @@ class NoisyActorCritic:
 
     def step(self, batch: Batch, *noise: tf.Tensor) -> Tensors:
         config, update = self._config, self.update
-        following = update.judge_target(batch.next_observation, config.critic_noise * noise[0][0])
+        following = update.target_outputs(batch.next_observation, config.critic_noise * noise[0][0])
         target = update.bootstrap(batch, following)
         critic_losses, outputs = update.fit_critic(batch, target)
         actor_losses = update.fit_actor(batch.observation, config.actor_noise * noise[0][1])
@@ -64,11 +64,11 @@ class NoisyActorCritic:
     def expect(self, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         update = self.update
         online = update.critic.model([state, update.actor.model(state)])
-        target = self._critique.q(update.judge_target(state))
-        return tf.reduce_mean(self._critique.q(online)), tf.reduce_min(target)
+        target = self._head.q(update.target_outputs(state))
+        return tf.reduce_mean(self._head.q(online)), tf.reduce_min(target)
 
     def _read(self, outputs: tf.Tensor) -> Tensors:
-        found = {"online_Q": tf.reduce_mean(self._critique.q(outputs), axis=1)}
-        if isinstance(self._critique, GumbelCritique):
-            found["online_std"] = self._critique.sigma(outputs)
+        found = {"online_Q": tf.reduce_mean(self._head.q(outputs), axis=1)}
+        if isinstance(self._head, GumbelHead):
+            found["online_std"] = self._head.sigma(outputs)
         return found

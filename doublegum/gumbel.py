@@ -29,8 +29,8 @@ def likelihood_loss(q: tf.Tensor, sigma: tf.Tensor, target: tf.Tensor) -> tf.Ten
 
 
 @dataclasses.dataclass(frozen=True)
-class GumbelCritique:
-    """A `common.qlearning.actor_critic.Critique` of a critic that gives Q, then its spread."""
+class GumbelHead:
+    """A `common.qlearning.actor_critic.CriticHead` of a critic that gives Q, then its spread."""
 
     c: float  # Negative is pessimistic.
 

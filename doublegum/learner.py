@@ -1,6 +1,7 @@
 """A method with its replay, compiled."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import tensorflow as tf
 
 from common.envs.game import Game
 from common.nets.acting import ActingNetworks
-from common.qlearning.trainer import Trainer
+from common.nets.trainer import Trainer
 from common.qlearning.transitions import unpack
 from common.randomness import stream
 from common.run.metrics import Row
@@ -67,17 +68,16 @@ class Learner:
     def _step(self, observations: tf.Tensor, values: tf.Tensor, *noise: tf.Tensor) -> Tensors:
         return self.method.step(unpack(tf.cast(observations, tf.float32), values), *noise)
 
+    def load_weights(self, path: Path) -> None:
+        self._trainer.load_weights(self.model, path)
+
     def get_state(self) -> dict[str, Any]:
-        return {
-            "variables": self._trainer.get_state(),
-            # Exported anew, they could differ in the last digit from those of the fused update.
-            "acting": self.acting.weights,
+        return self._trainer.get_state() | {
             "memory": self.memory.get_state(),
             "stream": self._rng.bit_generator.state,
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self._trainer.set_state(state["variables"])
-        self.acting.load(state["acting"])
+        self._trainer.set_state(state)
         self.memory.set_state(state["memory"])
         self._rng.bit_generator.state = state["stream"]

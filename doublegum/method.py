@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import tensorflow as tf
 
-from common.qlearning.networks import Trained
+from common.nets.trained import Trained
 from common.qlearning.transitions import Batch
 
 Tensors = dict[str, tf.Tensor]

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
-from common.qlearning.networks import Trained
+from common.nets.trained import Trained
 from common.qlearning.targets import double_q_value, pick, td_target
 from common.qlearning.transitions import Batch
 from doublegum import gumbel

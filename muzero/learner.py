@@ -1,14 +1,17 @@
 """The replay, the networks, and one update: sample, reanalyse, descend, reprioritise."""
 
+import functools
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
-from common.nets.optimizers import Adam
-from common.nets.update import CompiledUpdate, assign_variables, read_variables
+from common.nets.optimizers import Adam, choose
+from common.nets.trained import Trained
+from common.nets.trainer import Trainer
 from common.randomness import stream
 from common.run.metrics import Row
 from common.support import Support
@@ -34,25 +37,27 @@ class Learner:
         self._target, self._latest = (
             LearntModel(self.exporter.layouts, self.exporter.weights()) for _ in range(2)
         )
-        self._trainable = [weight.value for weight in self.model.trainable_weights]
-        self._optimizer = Adam(self._trainable, config.learning_rate, epsilon=config.adam_eps)
-        self._variables = [v.value for v in self.model.weights] + self._optimizer.variables
-        self._update: CompiledUpdate | None = None
+        self._network = Trained(
+            self.model,
+            config.learning_rate,
+            has_target=False,  # The target is a copy of the acting weights.
+            optimizer=choose(None, adam=functools.partial(Adam, epsilon=config.adam_eps)),
+            max_norm=config.grad_clip,
+        )
+        self._trainer = Trainer([self._network], None, self._step, jit=config.preset == "small")
         self.updates = 0
 
     def update(self, step: int) -> Row:
         config = self._config
-        judge = self._judge if config.bootstrap == "target_net" else None
-        sample = self.replay.sample(config.batch_size, self._rng, judge)
+        bootstrap = self._target_values if config.bootstrap == "target_net" else None
+        sample = self.replay.sample(config.batch_size, self._rng, bootstrap)
         self._reanalyse(sample)
-        arrays = [np.array(config.rate(step), np.float32), *self.make_batch(sample)]
-        if self._update is None:
-            jit = config.preset == "small"
-            self._update = CompiledUpdate(self._gradient_step, arrays, self._variables, jit)
-        statistics, (predicted,) = self._update(*arrays)
+        rate = np.array(config.rate(step), np.float32)
+        statistics = self._trainer.update(rate, *self.make_batch(sample))
+        predicted = self._trainer.results["values"]
         self.replay.prioritise(sample.entries[:, 0], unsquash(predicted) - sample.values[:, 0])
         self.updates += 1
-        if judge and self.updates % config.target_update_every == 0:
+        if bootstrap and self.updates % config.target_update_every == 0:
             self._target.load(self.exporter.weights())
         squashed = squash(np.append(sample.values, sample.rewards[:, 1:]))
         return statistics | {
@@ -62,7 +67,7 @@ class Learner:
             ),
         }
 
-    def _judge(self, inputs: Inputs) -> np.ndarray:
+    def _target_values(self, inputs: Inputs) -> np.ndarray:
         return self._target.initial(inputs)[2]
 
     def _reanalyse(self, sample: Sample) -> None:
@@ -88,22 +93,21 @@ class Learner:
             weights=sample.weights.astype(np.float32),
         )
 
-    def _gradient_step(self, rate: tf.Tensor, *tensors: tf.Tensor) -> tuple[dict, list[tf.Tensor]]:
-        config = self._config
-        with tf.GradientTape() as tape:
+    def _step(self, rate: tf.Tensor, *tensors: tf.Tensor) -> dict[str, tf.Tensor]:
+        config, network = self._config, self._network
+        with network.tape() as tape:
             terms, value_logits = losses(self.networks, Batch(*tensors), config)
-            terms["loss"] += config.weight_decay * tf.add_n(
-                list(map(tf.nn.l2_loss, self._trainable))
-            )
-        gradients = tape.gradient(terms["loss"], self._trainable)
-        if config.grad_clip:
-            gradients, _ = tf.clip_by_global_norm(gradients, config.grad_clip)
-        self._optimizer.apply(gradients, rate)
-        return terms, [tf.linalg.matvec(tf.nn.softmax(value_logits), self._support.points)]
+            terms["loss"] += config.weight_decay * sum(map(tf.nn.l2_loss, network.weights))
+        network.descend(tape, terms["loss"], rate)
+        values = tf.linalg.matvec(tf.nn.softmax(value_logits), self._support.points)
+        return terms | {"values": values}
+
+    def load_weights(self, path: Path) -> None:
+        self._trainer.load_weights(self.model, path)
+        self._target.load(self.exporter.weights())
 
     def get_state(self) -> dict[str, Any]:
-        return {
-            "variables": read_variables(self._variables),
+        return self._trainer.get_state() | {
             "target": self._target.weights,
             "updates": self.updates,
             "replay": self.replay.get_state(),
@@ -111,7 +115,7 @@ class Learner:
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        assign_variables(self._variables, state["variables"])
+        self._trainer.set_state(state)
         self._target.load(state["target"])
         self.updates = state["updates"]
         self.replay.set_state(state["replay"])

@@ -1,5 +1,6 @@
 """The unrolled loss (Eq. 1 of the paper), and EfficientZero's consistency term."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -25,7 +26,18 @@ class Batch(NamedTuple):
 def unroll(
     dynamics: Callable[[list], list], state: tf.Tensor, actions: list[tf.Tensor]
 ) -> tuple[list[tf.Tensor], list[tf.Tensor]]:
-    """x^1..x^K and s^0..s^K. From s^1 on, half of g's gradient reaches the state that it reads."""
+    """Applies the dynamics function g for K steps (Schrittwieser et al. 2020, Appendix G).
+
+    From s^1 on, half of g's gradient reaches the state that it reads.
+
+    Args:
+      dynamics: maps [s, a] to [x, s'], where the next state s' is x scaled to [0, 1].
+      state: [B, ...] s^0.
+      actions: K one-hot actions, each [B, A].
+
+    Returns:
+      x^1..x^K, from which rewards are predicted, and s^0..s^K. Each is [B, ...].
+    """
     advanced, states = [], [state]
     for action in actions:
         x, following = dynamics([state, action])
@@ -36,21 +48,30 @@ def unroll(
 
 
 def losses(networks: Networks, batch: Batch, config: Config) -> tuple[dict, tf.Tensor]:
-    """ "loss" without its L2 term, and the unweighted parts; and step 0's value logits."""
+    """MuZero's loss (Schrittwieser et al. 2020, Eq. 1) without its L2 term, in training mode.
+
+    It is l^p + c l^v at step 0, plus the mean of l^p + c l^v + l^r over the K unrolled steps, where
+    each l is a cross-entropy and c is `value_loss_weight`. Rows count by their importance weights.
+
+    Returns:
+      The scalar "loss", with each unweighted term summed over the steps; and the [B, atoms] value
+      logits of step 0.
+    """
+    h, g, reward, policy, value = (functools.partial(net, training=True) for net in networks[:5])
     frames, steps = tf.cast(batch.frames, tf.float32), config.model_rollout_length
-    first = networks.representation([frames[0], batch.history[0]])
-    advanced, states = unroll(networks.dynamics, first, tf.unstack(batch.actions))
+    first = h([frames[0], batch.history[0]])
+    advanced, states = unroll(g, first, tf.unstack(batch.actions))
     every = tf.concat(states, axis=0)  # Each head then runs once.
-    value_logits = networks.value(every)
+    value_logits = value(every)
     terms = {  # [steps, B]
-        "pi_loss": _cross_entropy(batch.policies, networks.policy(every)),
+        "pi_loss": _cross_entropy(batch.policies, policy(every)),
         "v_loss": _cross_entropy(batch.values, value_logits),
-        "r_loss": _cross_entropy(batch.rewards, networks.reward(tf.concat(advanced, axis=0))),
+        "r_loss": _cross_entropy(batch.rewards, reward(tf.concat(advanced, axis=0))),
     }
     each = terms["pi_loss"] + config.value_loss_weight * terms["v_loss"]
     later = each[1:] + terms["r_loss"]
     if config.consistency_weight:
-        seen = networks.representation([_merge(frames[1:]), _merge(batch.history[1:])])
+        seen = h([_merge(frames[1:]), _merge(batch.history[1:])])
         cosines = similarity(networks, tf.concat(states[1:], axis=0), seen)
         terms["consistency_loss"] = -batch.is_real * tf.reshape(cosines, [steps, -1])
         later += config.consistency_weight * terms["consistency_loss"]
@@ -60,7 +81,12 @@ def losses(networks: Networks, batch: Batch, config: Config) -> tuple[dict, tf.T
 
 
 def similarity(networks: Networks, imagined: tf.Tensor, seen: tf.Tensor) -> tf.Tensor:
-    """[B] cos(predict(project(imagined)), project(seen)). No gradient reaches `seen`."""
+    """[B] cos(predict(project(imagined)), project(seen)), as in EfficientZero (Ye et al. 2021).
+
+    Args:
+      imagined: [B, ...] the states that the dynamics function reached.
+      seen: [B, ...] the representations of the real observations. They get no gradient.
+    """
     projector, predictor = networks.consistency
     predicted = predictor(projector(imagined, training=True), training=True)
     target = tf.stop_gradient(projector(seen, training=True))
@@ -69,6 +95,7 @@ def similarity(networks: Networks, imagined: tf.Tensor, seen: tf.Tensor) -> tf.T
 
 
 def _cross_entropy(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    """[steps, B], from [steps, B, n] probabilities and [steps * B, n] logits."""
     return -tf.reduce_sum(targets * tf.reshape(tf.nn.log_softmax(logits), targets.shape), axis=2)
 
 

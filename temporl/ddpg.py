@@ -6,8 +6,8 @@ import tensorflow as tf
 from common.distributions import softmax
 from common.envs.game import Game
 from common.nets.acting import ActingNetworks
+from common.nets.trained import Trained
 from common.qlearning.actor_critic import ActorCritic
-from common.qlearning.networks import Trained
 from common.qlearning.targets import pick
 from common.qlearning.transitions import Batch
 from common.randomness import draw_index, draw_weighted, stream
@@ -95,6 +95,6 @@ class DDPGLearner(Learner):
             skip, inputs = self._nets["skip"], [skips.observation, skips.action]
             target = ddpg.target(skips)
             statistics["skip_loss"] = skip.minimise(
-                lambda: squared_loss(pick(skip.model(inputs), skips.length - 1) - target)
+                lambda: squared_loss(pick(skip(inputs), skips.length - 1) - target)
             )
         return statistics

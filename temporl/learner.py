@@ -11,8 +11,8 @@ import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
 from common.nets.acting import ActingNetworks
-from common.qlearning.networks import Trained
-from common.qlearning.trainer import Trainer
+from common.nets.trained import Trained
+from common.nets.trainer import Trainer
 from common.qlearning.transitions import Batch, unpack
 from common.run.metrics import Row
 from temporl.memory import Hold, Memory
@@ -67,17 +67,15 @@ class Learner(abc.ABC):
         return self.gradient_step(*(unpack(tf.cast(o, tf.float32), v) for o, v in pairs))
 
     def load_weights(self, path: Path) -> None:
-        self.model.load_weights(path)
-        self._trainer.adopt_weights()
+        self._trainer.load_weights(self.model, path)
 
     def get_state(self) -> dict[str, Any]:
-        return {
-            "variables": self._trainer.get_state(),
+        return self._trainer.get_state() | {
             "memory": self.memory.get_state(),
             "stream": self._rng.bit_generator.state,
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self._trainer.set_state(state["variables"])
+        self._trainer.set_state(state)
         self.memory.set_state(state["memory"])
         self._rng.bit_generator.state = state["stream"]

@@ -5,8 +5,8 @@ import tensorflow as tf
 
 from common.envs.game import Game
 from common.nets.acting import ActingNetworks
+from common.nets.trained import Trained
 from common.qlearning import targets
-from common.qlearning.networks import Trained
 from common.qlearning.transitions import Batch
 from common.randomness import draw_index, stream
 from common.run.metrics import Row
@@ -94,13 +94,13 @@ class QLearner(Learner):
     def fit_q(self, batch: Batch) -> tf.Tensor:
         target, action = self._target(batch), batch.action[:, 0]
         return self.q.minimise(
-            lambda: self._loss(targets.pick(self.q.model(batch.observation), action) - target)
+            lambda: self._loss(targets.pick(self.q(batch.observation), action) - target)
         )
 
     def fit_skip(self, batch: Batch) -> tf.Tensor:
         """K(s, j | a) has no target net: it bootstraps from the behaviour Q."""
         assert self.skip is not None
-        network, target = self.skip.model, self._target(batch)
+        network, target = self.skip, self._target(batch)
         inputs = [batch.observation, batch.action]
         return self.skip.minimise(
             lambda: self._loss(targets.pick(network(inputs), batch.length - 1) - target)

@@ -32,7 +32,13 @@ class CompiledUpdate:
         self.run = Graph(flat_step, inputs, jit).run
         # Most of the compiling happens in the first call: make it now, and undo it.
         before = [variable.numpy() for variable in variables]
-        self.run(self.pack(example))
+        try:
+            self.run(self.pack(example))
+        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):
+            if not jit:
+                raise
+            self.run = Graph(flat_step, inputs, False).run  # XLA lacks one of a user's operations.
+            self.run(self.pack(example))
         assign_variables(variables, before)
 
     def __call__(self, *batch: np.ndarray) -> tuple[Row, list[np.ndarray]]:

@@ -5,13 +5,13 @@ from typing import Protocol
 
 import tensorflow as tf
 
-from common.qlearning.networks import Trained
+from common.nets.trained import Trained
 from common.qlearning.targets import td_target
 from common.qlearning.transitions import Batch
 
 
-class Critique(Protocol):
-    """How to read the [B, outputs] that a critic gives for [s, a]."""
+class CriticHead(Protocol):
+    """How to read the [B, outputs] that a critic gives for [s, a], and how to fit them."""
 
     def q(self, outputs: tf.Tensor) -> tf.Tensor:
         """[B, critics] action values."""
@@ -20,7 +20,7 @@ class Critique(Protocol):
         """[B] what a target bootstraps from."""
 
     def loss(self, outputs: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-        """[B]"""
+        """[B] losses against the [B] targets."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,33 +48,44 @@ class ActorCritic:
     gamma: float
     critic_tau: float
     actor_tau: float
-    critique: Critique = Ensemble()
+    head: CriticHead = Ensemble()
 
-    def judge_target(self, state: tf.Tensor, noise: tf.Tensor | None = None) -> tf.Tensor:
+    def target_outputs(self, state: tf.Tensor, noise: tf.Tensor | None = None) -> tf.Tensor:
         """The target critic's outputs for the target actor's action."""
         return self.critic.target([state, _perturb(self.actor.target(state), noise)])
 
     def target(self, batch: Batch, noise: tf.Tensor | None = None) -> tf.Tensor:
-        return self.bootstrap(batch, self.judge_target(batch.next_observation, noise))
+        """[B] y = R + gamma^m (1 - d) Q'(s', mu'(s') + noise), from both target networks.
 
-    def bootstrap(self, batch: Batch, judged: tf.Tensor) -> tf.Tensor:
-        return td_target(batch, self.critique.value(judged), self.gamma)
+        Args:
+          noise: [B, action size] TD3's target policy smoothing; None for DDPG.
+        """
+        return self.bootstrap(batch, self.target_outputs(batch.next_observation, noise))
+
+    def bootstrap(self, batch: Batch, outputs: tf.Tensor) -> tf.Tensor:
+        return td_target(batch, self.head.value(outputs), self.gamma)
 
     def fit_critic(self, batch: Batch, target: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """One step. Returns each record's loss, and the outputs before the step."""
+        """One step towards the [B] targets.
+
+        Returns the [B] losses, and the critic's [B, outputs] before the step.
+        """
         with self.critic.tape() as tape:
-            outputs = self.critic.model([batch.observation, batch.action], training=True)
-            losses = self.critique.loss(outputs, target)
+            outputs = self.critic([batch.observation, batch.action])
+            losses = self.head.loss(outputs, target)
             loss = tf.reduce_mean(losses)
         self.critic.descend(tape, loss)
         self.critic.move_target(self.critic_tau)
         return losses, outputs
 
     def fit_actor(self, state: tf.Tensor, noise: tf.Tensor | None = None) -> tf.Tensor:
-        """One step up the critics' mean. Returns each record's loss."""
+        """One step of the deterministic policy gradient, on the loss -Q(s, mu(s) + noise).
+
+        Q is the critics' mean, in inference mode. Returns the [B] losses.
+        """
         with self.actor.tape() as tape:
-            action = _perturb(self.actor.model(state, training=True), noise)
-            losses = -tf.reduce_mean(self.critique.q(self.critic.model([state, action])), axis=1)
+            action = _perturb(self.actor(state), noise)
+            losses = -tf.reduce_mean(self.head.q(self.critic.model([state, action])), axis=1)
             loss = tf.reduce_mean(losses)
         self.actor.descend(tape, loss)
         self.actor.move_target(self.actor_tau)

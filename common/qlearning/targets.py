@@ -6,14 +6,24 @@ from common.qlearning.transitions import Batch
 
 
 def td_target(batch: Batch, next_value: tf.Tensor, gamma: float) -> tf.Tensor:
-    """[B] R + gamma^m (1 - d) V(s'). No gradient flows through it."""
+    """[B] the m-step return R + gamma^m (1 - d) V(s') (Sutton and Barto 2018, Eq. 7.1).
+
+    Args:
+      batch: gives the [B] rewards R, lengths m, and flags d of a real ending.
+      next_value: [B] V(s'). No gradient flows through the target.
+    """
     return tf.stop_gradient(
         batch.reward + gamma**batch.length * (1 - batch.terminated) * next_value
     )
 
 
 def double_q_value(online: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-    """[B] Q_target(s', argmax_a Q(s', a)), from both nets' [B, A] outputs (van Hasselt 2016)."""
+    """[B] Double DQN's value Q_target(s', argmax_a Q(s', a)) (van Hasselt et al. 2016).
+
+    Args:
+      online: [B, A] Q(s', .), which chooses the action.
+      target: [B, A] Q_target(s', .), which values it.
+    """
     return pick(target, tf.argmax(online, axis=1))
 
 

@@ -84,7 +84,7 @@ def test_fixed_points_of_a_state_that_loops():
         1 + 0.99 * soft_value([q, q], 1.0) == pytest.approx(q) == pytest.approx(137.833, abs=1e-3)
     )
     outputs = tf.constant([[90.1, math.log(math.e - 1)]])  # Its sigma is 1.
-    assert 1 + 0.99 * gumbel.GumbelCritique(-0.1).value(outputs).numpy() == pytest.approx(90.1)
+    assert 1 + 0.99 * gumbel.GumbelHead(-0.1).value(outputs).numpy() == pytest.approx(90.1)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_continuous_targets():
         return found.compare(batch, quiet)["target_Q"].numpy(), found
 
     (ddpg, _), (optimist, found) = target(policy="DDPG"), target(c=0.5)
-    sigma = gumbel.to_sigma(found.update.judge_target(batch.next_observation)[:, 1]).numpy()
+    sigma = gumbel.to_sigma(found.update.target_outputs(batch.next_observation)[:, 1]).numpy()
     assert optimist == pytest.approx(ddpg + 0.5 * 0.99**3 * sigma, abs=1e-5)
     assert target(policy="TD3", ensemble=1)[0] == pytest.approx(ddpg)
     ranks = [target(policy="TD3", ensemble=3, pessimism=rank)[0] for rank in range(3)]

@@ -9,8 +9,8 @@ from alphazero.baselines.gradient import trust_region
 from alphazero.baselines.gradient.agent import GradientAgent
 from alphazero.baselines.gradient.config import TRPOConfig
 from common.nets.graph import Graph, rows
+from common.nets.trained import Trained
 from common.play import Player
-from common.qlearning.networks import Trained
 from common.run.checkpoint import State
 from common.run.folder import RunFolder
 from common.run.metrics import Row
