@@ -37,12 +37,19 @@ class State:
 
 
 class _ClosedLoop(TracingPlanner):
+    _kept_horizon = 0
+
     def __init__(self, game: Game, options: Options, network: Network | None = None) -> None:
         super().__init__(game, options, None if network is None else puct)
         self._network, self._select = network, specialise(partial, select, self.score)
 
     def _make_root(self, frame: np.ndarray) -> None:
         tree, mask = self.tree, self._mask
+        if self._network and self.options.bootstrap_last_state_value:
+            self._horizon = sys.maxsize
+        elif self._horizon != self._kept_horizon:  # A kept tree would end at the wrong depth.
+            tree.clear()
+        self._kept_horizon = self._horizon - 1
         if tree.root != NO_NODE and mask is not None:
             legal, visits = tree.edge_legal[tree.root], tree.edge_visits[tree.root]
             if (legal != mask).any() or visits[~mask].any():  # It was searched under another mask.
@@ -51,8 +58,6 @@ class _ClosedLoop(TracingPlanner):
             prior, value = self._network(frame) if self._network else (None, 0.0)
             tree.root = tree.add(NO_NODE, State(frame), prior, value)
         tree.contents[tree.root].snapshot = self._start
-        if self._network and self.options.bootstrap_last_state_value:
-            self._horizon = sys.maxsize
 
     def _spend(self, budget: int) -> None:
         if self._network is None:

@@ -3,9 +3,10 @@
 import abc
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from alphazero.planning.compiling import partial, specialise
 from alphazero.planning.selection import Score, descend, ucb1, ucb_v
@@ -40,21 +41,21 @@ class Root(NamedTuple):
     def value(self) -> float:
         return float(self.visits @ self.q / self.visits.sum())
 
-    def policy(self, temperature: float, rng: np.random.Generator) -> np.ndarray:
+    def policy(self, temperature: float, rng: Generator) -> np.ndarray:
         """The [A] policy target, in proportion to n^(1 / temperature)."""
         if not temperature:
             return np.eye(len(self.visits))[self.most_visited(rng)]
         weights = (self.visits / self.visits.max()) ** (1 / temperature)
         return weights / weights.sum()
 
-    def most_visited(self, rng: np.random.Generator) -> int:
+    def most_visited(self, rng: Generator) -> int:
         return argmax(self.visits, rng)
 
-    def greedy(self, rng: np.random.Generator) -> int:
+    def greedy(self, rng: Generator) -> int:
         return argmax(np.where(self.visits > 0, self.q, -np.inf), rng)
 
 
-def argmax(values: np.ndarray, rng: np.random.Generator) -> int:
+def argmax(values: np.ndarray, rng: Generator) -> int:
     best = np.flatnonzero(values == values.max())
     return int(best[draw_index(len(best), rng)])
 
@@ -76,16 +77,10 @@ class Planner(abc.ABC):
         self.tree = Tree(game.num_actions, np.array([(c, decay, options.gamma)], CONSTANTS))
 
     def search(
-        self,
-        real: Game,
-        frame: np.ndarray,
-        steps_left: int,
-        budget: int,
-        rng: np.random.Generator,
-        mask: Mask = None,
+        self, real: Game, frame: Any, horizon: int, budget: int, rng: Generator, mask: Mask = None
     ) -> Root:
-        """Plans from the real game's present state, in which it shows `frame` and `mask`."""
-        self._start, self._horizon, self._rng = self.world.capture(real, rng), steps_left, rng
+        """Plans `horizon` steps ahead of the real game, which now shows `frame` and `mask`."""
+        self._start, self._horizon, self._rng = self.world.capture(real, rng), horizon, rng
         self._mask = self.world.check_mask(mask)
         seed_compiled_code(rng)
         self.tree.reserve(budget + 2)
@@ -98,7 +93,7 @@ class Planner(abc.ABC):
             raise RunError(f"a search met a NaN or infinite reward or value in {self.world.name}")
         return root
 
-    def choose(self, root: Root, rng: np.random.Generator) -> int:
+    def choose(self, root: Root, rng: Generator) -> int:
         return root.greedy(rng)
 
     def follow(self, action: int, frame: np.ndarray, reward: float, mask: Mask = None) -> None:

@@ -36,8 +36,6 @@ def make_planner(
     if name not in PLANNERS:
         raise UsageError(f"unknown planner {name!r}; choose one of {', '.join(PLANNERS)}")
     if PLANNERS[name].has_network != (network is not None):
-        raise UsageError(
-            f"the planner {name} {'needs a' if network is None else 'takes no'} network"
-        )
+        raise UsageError(f"{name} {'needs a' if network is None else 'takes no'} network")
     parts = [part for part in (network, sampler) if part is not None]
     return pkgutil.resolve_name(PLANNERS[name].path)(simulated, options, *parts)

@@ -43,14 +43,13 @@ def select(score: Score, tree: Arrays, node: int, depth: int) -> int:
     c = c if decay == 1 else c * decay**depth
     chosen, best, ties, visits = 0, -np.inf, 0, nodes[node]["visits"]
     for action in range(edges.shape[1]):
-        value = score(edges[node, action], visits, c)
-        if not edges[node, action]["legal"]:
+        edge = edges[node, action]
+        value = score(edge, visits, c)
+        if value < best or not edge["legal"]:
             continue
-        if value > best or not ties:
-            chosen, best, ties = action, value, 1
-        elif value == best:
-            ties += 1
-            chosen = action if np.random.random() * ties < 1 else chosen
+        ties = ties + 1 if value == best else 1
+        if ties == 1 or np.random.random() * ties < 1:
+            chosen, best = action, value
     step = path[depth]
     step["node"], step["action"], step["reward"] = node, chosen, edges[node, chosen]["reward"]
     return chosen

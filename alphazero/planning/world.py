@@ -54,7 +54,8 @@ class World:
 
     def play(self, actions: Iterable[int]) -> list[float]:
         """The rewards of one or more actions. It stops where the game ends or shows a mask."""
-        step, first, rewards = self._game.env.step, self._first, []
+        step, first = self._game.env.step, self._first
+        rewards: list[Any] = []
         for action in actions:
             observation, reward, terminated, truncated, info = step(action + first)
             rewards.append(reward)
@@ -62,7 +63,7 @@ class World:
                 break
         self.calls += len(rewards)
         self._note(observation, terminated, truncated, info)
-        return np.sign(rewards).tolist() if self._takes_sign else rewards  # type: ignore[return-value]
+        return np.sign(rewards).tolist() if self._takes_sign else rewards
 
     def roll_out(self, steps: int, gamma: float, actions: Iterable[int] | None = None) -> float:
         """The discounted return of up to `steps` further actions, uniform among the legal ones."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from common.config import shared_fields
 from common.errors import RunError
@@ -46,32 +47,24 @@ class Search:
         return cls(**shared_fields(config, cls))
 
     def __call__(
-        self,
-        model: Model,
-        inputs: Any,
-        rng: np.random.Generator,
-        temperature: float = 0.0,
-        mask: np.ndarray | None = None,
+        self, model: Model, inputs: Any, rng: Generator, temperature: float = 0.0, mask: Any = None
     ) -> Result:
         """Searches one tree for each of the B inputs.
 
         A `temperature` above 0 is for training: it also turns the root's noise on. `mask` is
         [B, A], and nonzero for each action that is legal at the root.
         """
-        roots, logits, values = model.initial(inputs)
+        states, logits, values = model.initial(inputs)
         if mask is not None:
             if np.shape(mask) != logits.shape or not np.any(mask, axis=1).all():
-                raise RunError(
-                    f"the mask needs shape {logits.shape} and a legal action in each row"
-                )
+                raise RunError(f"a mask needs shape {logits.shape} and a legal action in each row")
             logits = np.where(mask, logits, -np.inf)
         search = self._gumbel if self.search == "gumbel" else self._puct
-        return search(model, roots, logits, values, rng, temperature)
+        return search(model, (states, logits, values), rng, temperature)
 
-    def _puct(
-        self, model: Model, roots: Any, logits: Any, values: Any, rng: Any, temperature: float
-    ) -> Result:
+    def _puct(self, model: Model, roots: tuple, rng: Generator, temperature: float) -> Result:
         """Mixes Dirichlet noise into the root's prior, and plays and trains by visit counts."""
+        states, logits, values = roots
         if temperature and (share := self.dirichlet_fraction):
             legal, alpha = logits != -np.inf, self.dirichlet_alpha
             if legal.all():
@@ -80,41 +73,36 @@ class Search:
                 noise = np.array([rng.dirichlet(alpha * row) for row in legal])
             prior = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
             mixed = (1 - share) * prior / prior.sum(axis=1, keepdims=True) + share * noise
-            logits = np.where(legal, np.log(np.maximum(mixed, 1e-300)), -np.inf)
+            roots = states, np.where(legal, np.log(np.maximum(mixed, 1e-300)), -np.inf), values
         seed_compiled_code(rng)
         factors = puct.exploration_factors(self.num_simulations)
         settings = factors, puct.Q_NORMS.index(self.q_norm), self.random_ties
-        (_, edges, _, _), value = self._grow(puct.advance, settings, model, roots, logits, values)
+        (_, edges, _, _), value = self._grow(puct.advance, settings, model, roots)
         visits = edges["visits"][:, 0]
-        return Result(
-            _sample(visits, temperature, rng), visits / self.num_simulations, value, edges
-        )
+        policy = visits / self.num_simulations
+        return Result(_sample(visits, temperature, rng), policy, value, edges)
 
-    def _gumbel(
-        self, model: Model, roots: Any, logits: Any, values: Any, rng: Any, temperature: float
-    ) -> Result:
+    def _gumbel(self, model: Model, roots: tuple, rng: Generator, temperature: float) -> Result:
         """Plays the action that wins the sequential halving, and trains on the improved policy."""
-        shape, action = logits.shape, np.empty(len(logits), np.intp)
+        legal = roots[1] != -np.inf
+        shape, action = legal.shape, np.empty(len(legal), np.intp)
         noise = self.gumbel_scale * rng.gumbel(size=shape) if temperature else np.zeros(shape)
-        considered = np.minimum((logits != -np.inf).sum(axis=1), self.max_considered).tolist()
+        considered = np.minimum(legal.sum(axis=1), self.max_considered).tolist()
         required = np.array([gumbel.required_visits(m, self.num_simulations) for m in considered])
-        trees, value = self._grow(gumbel.advance, (noise, required), model, roots, logits, values)
+        trees, value = self._grow(gumbel.advance, (noise, required), model, roots)
         gumbel.conclude(trees, noise, action)
         return Result(action, trees[1]["score"][:, 0].copy(), value, trees[1])
 
-    def _grow(
-        self, advance: Callable, settings: tuple, model: Model, roots: Any, logits: Any, values: Any
-    ) -> tuple[tree.Trees, np.ndarray]:
+    def _grow(self, advance: Callable, settings: tuple, model: Model, roots: tuple) -> tuple:
         """Runs all simulations under one rule. Returns the trees and the roots' [B] values."""
+        root_states, logits, values = roots
         (count, actions), size, gamma = logits.shape, self.num_simulations + 1, float(self.gamma)
-        nodes, edges = (
-            np.empty((count, size), tree.NODE),
-            np.empty((count, size, actions), tree.EDGE),
-        )
+        nodes = np.empty((count, size), tree.NODE)
+        edges = np.empty((count, size, actions), tree.EDGE)
         bounds = np.empty(count, tree.BOUNDS)
         bounds[:] = tuple(self.known_bounds or (np.inf, -np.inf))
-        states = np.empty((size, *roots.shape), roots.dtype)
-        states[0], all_states = roots, states.reshape(-1, *roots.shape[1:])
+        states = np.empty((size, *root_states.shape), root_states.dtype)
+        states[0], all_states = root_states, states.reshape(-1, *states.shape[2:])
         parents, chosen = next_edges = np.empty((2, count), np.intp)
         trees = nodes, edges, bounds, next_edges
         advance(settings, trees, gamma, 0, (values, logits, values))  # A root's reward is not read.
@@ -128,7 +116,7 @@ class Search:
         return trees, value
 
 
-def _sample(visits: np.ndarray, temperature: float, rng: np.random.Generator) -> np.ndarray:
+def _sample(visits: np.ndarray, temperature: float, rng: Generator) -> np.ndarray:
     """Draws [B] actions in proportion to the [B, A] visits to the power of 1 / temperature."""
     if not temperature:
         return visits.argmax(axis=1)

@@ -4,6 +4,7 @@ Node 0 is the root, and simulation j makes node j + 1.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
@@ -21,7 +22,7 @@ BOUNDS = np.dtype([("low", "f8"), ("high", "f8")])
 Trees = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 # A rule stays a plain function: Numba could not cache code that passes a compiled one along.
-jitable = register_jitable(_nrt=False, error_model="numpy")
+jitable = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
 _LEAST_PRIOR = float(np.finfo(np.float64).tiny)
 
 
@@ -70,9 +71,7 @@ def _expand(node: np.void, edges: np.ndarray, reward: float, logits: np.ndarray,
 
 
 @kernel
-def _back_up(
-    nodes: np.ndarray, edges: np.ndarray, bounds: np.void, leaf: int, gamma: float
-) -> None:
+def _back_up(nodes: np.ndarray, edges: np.ndarray, bounds: Any, leaf: int, gamma: float) -> None:
     """G <- r + gamma G from the leaf's value upwards. Q(a) = r(a) + gamma W(child) / M(child)."""
     index, total = leaf, nodes[leaf]["value"]
     while index:

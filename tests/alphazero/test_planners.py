@@ -1,5 +1,7 @@
 import json
 import math
+import subprocess
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -14,9 +16,13 @@ from alphazero.learner import Learner
 from alphazero.main import main
 from alphazero.minibatches import minibatches
 from alphazero.planning import selection, statistics
-from alphazero.planning.planner import Root, scheduled_budget
+from alphazero.planning.compiling import jitable
+from alphazero.planning.particles import EXTEND, SPAWN, ParticleUCT
+from alphazero.planning.planner import Options, Root, scheduled_budget
+from alphazero.planning.planners import PLANNERS, Entry, make_planner
 from alphazero.planning.standalone import Advisor
 from alphazero.policies import SearchPolicy
+from common.envs.game import Game
 from common.errors import UsageError
 from common.play import Player
 from tests import games, runs
@@ -112,6 +118,37 @@ def test_particle1_at_alpha_1_simulates_every_edge_as_the_open_loop_does():
     assert (found.world.calls, root.visits.sum()) == (600, 100)
 
 
+class AlwaysSimulates(ParticleUCT):
+    @staticmethod
+    @jitable
+    def rule(is_live, is_last, n, m, alpha):
+        return EXTEND if is_live else SPAWN
+
+
+def test_a_planner_with_a_rule_of_its_own_needs_one_entry(monkeypatch):
+    monkeypatch.setitem(PLANNERS, "always", Entry(f"{__name__}:AlwaysSimulates"))
+    root, found = search(Ones, "always", 6, 600)
+    assert (found.world.calls, root.visits.sum(), root.value) == (600, 100, 6)
+
+
+def test_a_second_process_compiles_no_search():
+    script = """
+from numba.core import event
+from alphazero.games.chains import GambleToy
+from alphazero.planning.standalone import Advisor
+from examples.planners_alone import count_to_three
+
+with event.install_recorder("numba:compile") as recorder:
+    env = GambleToy()
+    for planner in ("dpw", "particle2", "ensemble"):
+        Advisor(GambleToy, planner, 20).act(env, env.reset(seed=0)[0], 2)
+    count_to_three()
+print(len(recorder.buffer))
+"""
+    outputs = (subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2))
+    assert "0\n" in outputs
+
+
 @given(st.integers(0, 99), st.floats(0.1, 1))
 def test_widening_keeps_its_bound(seed, alpha):
     tree = search(
@@ -166,6 +203,14 @@ def test_the_subtree_is_kept_only_if_the_game_follows_it(env, warns, capsys):
     tree = policy.planner.tree
     assert capsys.readouterr().err.count("is stochastic") == warns
     assert warns or tree.edge_visits[tree.root].sum() > 100  # The last search made 100 traces.
+
+
+def test_a_horizon_that_moves_with_the_game_is_searched_to_its_end():
+    real, rng = Game("ones", Ones(), None), np.random.default_rng(0)
+    planner, frame = make_planner("uct", Game("ones", Ones(), None), Options()), real.reset(0).frame
+    for _ in range(3):
+        assert planner.search(real, frame, 3, 100, rng).q.tolist() == [3, 3]
+        planner.follow(0, *real.step(0)[:2])
 
 
 @pytest.mark.parametrize(("bootstraps", "value"), [(True, 3 + 7), (False, 3)])
