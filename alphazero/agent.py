@@ -1,26 +1,31 @@
 """The loop of every planner: evaluate when it is due, and with a network, play and learn."""
 
+import itertools
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from alphazero import drawing, environment
 from alphazero.config import Config
-from alphazero.evaluation import Evaluation
+from alphazero.evaluation import Evaluation, Played
 from alphazero.policies import SearchPolicy
 from alphazero.replay import BEST_EPISODE_FILE
+from common.config import reached
+from common.envs.playthrough import warn_unrepeatable
 from common.play import Episode, Player, summarise
 from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.folder import RunFolder
 from common.run.metrics import Row
+from common.run.signals import interruptible
 
 if TYPE_CHECKING:  # It imports TensorFlow, which the other planners do without.
     from alphazero.learner import Learner
 
 
 class PlanningAgent:
-    """A `common.run.runner.Agent` that only evaluates. Its steps are simulator calls."""
+    """A `common.run.agent.Agent` that only evaluates. Its steps are simulator calls."""
 
     def __init__(
         self, config: Config, folder: RunFolder, layout: Any = None, weights: Any = ()
@@ -29,35 +34,59 @@ class PlanningAgent:
         self._evaluation = Evaluation(config, layout, weights)
         self._tested: list[Episode] = []  # Those of the evaluation that is under way.
         self.steps = self.episodes = self._evaluations = 0
+        self.env_steps = self.simulator_calls = 0
+        self._cut_steps = self._cut_calls = 0  # Of an episode that the budget has cut short.
 
     @property
     def finished(self) -> bool:
-        return self._evaluations * self._config.eval_freq >= self._config.n_ep
+        return reached(self._evaluations * self._config.eval_freq, self._config.n_ep)
+
+    @property
+    def _weights(self) -> Any:
+        return ()
 
     def advance(self) -> Row:
-        if len(self._tested) == self._config.eval_episodes:
-            return self._conclude()
-        episode, calls = self._test(())
-        self.steps, self.episodes = self.steps + calls, self.episodes + 1
-        return self._describe(episode) | {"simulator_calls": calls}
+        config = self._config
+        if len(self._tested) == config.eval_episodes:
+            row = self._conclude()
+            return {} if config.eval_every_env_steps else row
+        # A run that goes on with a larger budget plays that episode again.
+        env_steps, before = self.env_steps - self._cut_steps, self.steps - self._cut_calls
+        left = config.max_env_steps and config.max_env_steps - env_steps
+        episode, calls, _ = self._test(left)
+        self.steps = self.simulator_calls = before + calls
+        if episode is None:
+            self._cut_steps, self._cut_calls = left or 0, calls
+            self.env_steps = env_steps + self._cut_steps
+            return {}
+        self._cut_steps = self._cut_calls = 0
+        self.env_steps, self.episodes = env_steps + len(episode.actions), self.episodes + 1
+        return self._describe(episode) | {"episode_simulator_calls": calls}
 
-    def _test(self, weights: Any) -> tuple[Episode, int]:
+    def evaluate(self) -> Row:
+        """The run's last evaluation, on the episodes that the next one would have."""
+        first, count = self._evaluations * self._config.eval_episodes, self._config.eval_episodes
+        numbers = range(first + len(self._tested), first + count)
+        more = [self._evaluation.play(self._weights, n, first + count).episode for n in numbers]
+        return summarise([*self._tested, *filter(None, more)])
+
+    def _test(self, most_steps: int | None = None) -> Played:
         first = self._evaluations * self._config.eval_episodes
         number, end = first + len(self._tested), first + self._config.eval_episodes
-        episode, calls, tree = self._evaluation.play(weights, number, end)
-        self._tested.append(episode)
-        self._draw(tree, f"evaluation_{number}")
-        return episode, calls
+        with interruptible():
+            played = self._evaluation.play(self._weights, number, end, most_steps)
+        if played.episode is not None:
+            self._tested.append(played.episode)
+            self._draw(played.first_tree, f"evaluation_{number}")
+        return played
 
     def _conclude(self) -> Row:
         tested, self._tested, self._evaluations = self._tested, [], self._evaluations + 1
         return summarise(tested)
 
     def _describe(self, episode: Episode) -> Row:
-        return {
+        return episode.row() | {
             "episodes": self.episodes,
-            "episode_return": episode.score,
-            "episode_length": len(episode.actions),
             "discounted_reward": episode.discounted(self._config.gamma),
             "pit_count": episode.actions.count(0),
         }
@@ -68,16 +97,26 @@ class PlanningAgent:
             self._folder.write(f"trees/{name}.png", lambda path: drawing.draw(tree, title, path))
 
     def player(self) -> Player:
+        self._evaluation.tester.load(self._weights)
         return self._evaluation.tester.player
 
     def close(self) -> None:
         self._evaluation.close()
 
     def get_state(self) -> State:
-        return {"counters": (self.steps, self.episodes, self._evaluations), "tested": self._tested}
+        return {
+            "counters": (self.steps, self.episodes, self._evaluations),
+            "env_steps": self.env_steps,
+            "simulator_calls": self.simulator_calls,
+            "cut": (self._cut_steps, self._cut_calls),
+            "tested": self._tested,
+        }
 
     def set_state(self, state: State) -> None:
         self.steps, self.episodes, self._evaluations = state["counters"]
+        self.env_steps = state["env_steps"]
+        self.simulator_calls = state.get("simulator_calls", self.steps)
+        self._cut_steps, self._cut_calls = state.get("cut", (0, 0))
         self._tested = [Episode(*episode) for episode in state["tested"]]
 
 
@@ -88,47 +127,71 @@ class LearningAgent(PlanningAgent):
         super().__init__(config, folder, learner.layout, learner.weights)
         self.learner, self._policy = learner, SearchPolicy(config, learner.layout)
         self._policy.explores = True
-        self._trainee = Player(environment.make(config, config.max_ep_len), self._policy)
+        self._trainee = Player(environment.make(config), self._policy)
+        self._moves: Iterator[Episode | None] | None = None  # Of the episode under way,
+        self._moves_made = 0  # which follows from its number and the weights.
         self._best: dict[str, Any] = {}
 
     @property
     def finished(self) -> bool:
-        return self.episodes >= self._config.n_ep
+        return reached(self.episodes, self._config.n_ep)
+
+    @property
+    def _weights(self) -> Any:
+        return self.learner.weights
 
     def advance(self) -> Row:
         config = self._config
-        if config.eval_freq and self._evaluations * config.eval_freq <= self.episodes:
-            self._test(self.learner.weights)
+        evaluates = config.eval_freq and not config.eval_every_env_steps
+        if evaluates and self._evaluations * config.eval_freq <= self.episodes:
+            self._test()
             return self._conclude() if len(self._tested) == config.eval_episodes else {}
-        assert self._policy.network is not None
-        self._policy.network.load(self.learner.weights)
-        rng = stream(config.seed, "episode", self.episodes)
-        episode = self._trainee.play(rng)
+        with interruptible():
+            episode, calls = self._move()
+        self.steps, self.env_steps = self.steps + config.n_mcts, self.env_steps + 1
+        self.simulator_calls, self._moves_made = self.simulator_calls + calls, self._moves_made + 1
+        return {} if episode is None else self._learn_from(episode)
+
+    def _move(self) -> tuple[Episode | None, int]:
+        if self._moves is None:
+            assert self._policy.network is not None
+            self._policy.network.load(self.learner.weights)
+            self._rng = stream(self._config.seed, "episode", self.episodes)
+            self._moves = self._trainee.moves(self._rng)
+            for ended in filter(None, itertools.islice(self._moves, self._moves_made)):
+                warn_unrepeatable(self._config.env)  # A resumed run searches those moves again.
+                return ended, 0
+        world = self._policy.planner.world
+        before = world.calls
+        return next(self._moves), world.calls - before
+
+    def _learn_from(self, episode: Episode) -> Row:
         self._draw(self._policy.first_tree, f"episode_{self.episodes}")
-        self.steps += config.n_mcts * len(episode.actions)
-        self.episodes += 1
+        self._moves, self._moves_made, self.episodes = None, 0, self.episodes + 1
         if not self._best or episode.score > self._best["R_best"]:
             self._keep(
                 {"R_best": episode.score, "seed_best": episode.seed, "a_best": episode.actions}
             )
-        return self._describe(episode) | self.learner.learn(self._policy.targets, rng)
+        return self._describe(episode) | self.learner.learn(self._policy.targets, self._rng)
 
     def _keep(self, best: dict[str, Any]) -> None:
         self._best = best
         if best:
             self._folder.write(BEST_EPISODE_FILE, lambda path: path.write_text(json.dumps(best)))
 
-    def player(self) -> Player:
-        self._evaluation.tester.load(self.learner.weights)
-        return super().player()
-
     def save_weights(self, path: Path) -> None:
         self.learner.model.save_weights(path)
 
+    def load_weights(self, path: Path) -> None:
+        self.learner.model.load_weights(path)
+        self.learner.set_state(self.learner.get_state())  # Which exports the acting weights anew.
+
     def get_state(self) -> State:
-        return super().get_state() | {"learner": self.learner.get_state(), "best": self._best}
+        own = {"learner": self.learner.get_state(), "best": self._best, "moves": self._moves_made}
+        return super().get_state() | own
 
     def set_state(self, state: State) -> None:
         super().set_state(state)
         self.learner.set_state(state["learner"])
+        self._moves_made = state.get("moves", 0)
         self._keep(state["best"])

@@ -1,24 +1,30 @@
 """The settings of the planners, and those of the games, which the baselines share."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Self
 
-from common.config import RunConfig, option
+from alphazero.names import game_id, is_authors_game, unused_flags
+from alphazero.planning.planners import PLANNERS
+from common import config as common
+from common.config import DeepConfig, WorkersConfig, option
 from common.errors import UsageError
 
-_WITHOUT_NETWORK = ("uct", "dpw", "open_loop", "particle1", "particle2", "particle3", "ensemble")
+_WITHOUT_NETWORK = [name for name, entry in PLANNERS.items() if not entry.has_network]
+MOERLANDS_HORIZON, LIKMETAS_HORIZON = 300, 50
+_NETWORK_DEPTH = 1000  # A kept tree can deepen with every move, and a trace costs its depth.
 _NETWORK_FLAGS = (
     "n_mcts temp bootstrap_last_state_value eval_search "
-    "lr batch_size data_size n_epochs n_hidden_layers n_hidden_units"
+    "lr batch_size data_size n_epochs n_hidden_layers n_hidden_units torso optimizer"
 )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class GameConfig(RunConfig):
+class GameConfig(DeepConfig):
     EXPLORES: ClassVar[bool] = False  # Whose Chain and Toy are meant.
 
-    env: str = option(
+    env: str = common.game_option(
         "CartPole-v1",
         "Taxi, TaxiEasy, RiverSwim, RiverSwim-continuous, Cliff, RaceStrategy, Trading, Chain, "
         "Chain-25, Toy; a Gymnasium id, with wrappers as in CartPole-v1r; or module:Id.",
@@ -28,39 +34,55 @@ class GameConfig(RunConfig):
     fail_prob: float = option(0.4, "Chance that a stroke upstream fails.", at_least=0, at_most=1)
     scale_reward: bool = option(False, "The race pays 1 - time / 100, and not 1 - time.")
 
-    def unused(self) -> dict[str, str]:
-        from alphazero.environment import unused_flags
+    @classmethod
+    def horizon_on_their_games(cls, given: Mapping[str, Any], steps: int) -> dict[str, Any]:
+        is_theirs = is_authors_game(cls.value_in(given, "env")) or cls.family_of(given) == "atari"
+        return cls.authors_horizon(given, steps) if is_theirs else {}
 
-        return unused_flags(self)
+    def resolved(self) -> Self:
+        """Replaces the name of a Taxi's map by the map."""
+        if not game_id(self.env).startswith("MazeTaxi"):
+            return self
+        from alphazero.games.taxi import read_layout  # Late, so that --help is answered at once.
+
+        kwargs = dict(self.env_kwargs)
+        grid = read_layout(str(kwargs.pop("grid", self.grid)))
+        return dataclasses.replace(self, grid=grid, env_kwargs=kwargs)
+
+    def unused(self) -> dict[str, str]:
+        return super().unused() | unused_flags(self.env)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(GameConfig):
+class Config(WorkersConfig, GameConfig):
     """Of `alphazero.main`. With a network the defaults are Moerland's, and otherwise Likmeta's."""
 
+    PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("n_ep",)
     PRESET_FLAG: ClassVar[str] = "planner"
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        name: {"n_ep": 1, "max_ep_len": 50, "eval_freq": 20} for name in _WITHOUT_NETWORK
+        name: {"n_ep": 1, "eval_freq": 20} for name in _WITHOUT_NETWORK
     }
 
-    planner: Literal[
+    planner: str = option(
         "alphazero",
-        "alphazero_dpw",
-        "uct",
-        "dpw",
-        "open_loop",
-        "particle1",
-        "particle2",
-        "particle3",
-        "ensemble",
-    ] = option("alphazero", "The first two learn a network; the others are only evaluated.")
-    n_ep: int = option(
-        500,
-        "Training episodes. Without a network: 1, and none is played.",
-        at_least=1,
-        may_change=True,
+        "The planner. The two AlphaZeros learn a network, and the others are only evaluated.",
+        choices=tuple(PLANNERS),
     )
-    max_ep_len: int = option(300, "The horizon. Without a network: 50.", at_least=1, at_most=10**6)
+    n_ep: int | None = common.length_option(
+        500,
+        "Length of the run, in training episodes. Without a network it is 1, and none is played.",
+    )
+    max_episode_steps: int | None = common.horizon_option(
+        "max_ep_len",
+        "On the authors' games, wrapped ids and Atari the default is 300, or 50 without a network.",
+    )
+    search_depth: int | None = option(
+        None,
+        "Steps that a planner looks ahead; None is no limit. On games that are not the authors', "
+        "the default is 1,000, or 50 without a network.",
+        at_least=1,
+        at_most=common.LONGEST_EPISODE,
+    )
     eval_freq: int = option(
         0,
         "Evaluate before every such episode, from 0; 0 is never. Without a network: 20.",
@@ -68,14 +90,13 @@ class Config(GameConfig):
     )
     eval_episodes: int = option(50, "Episodes of one evaluation.", at_least=1)
     eval_search: bool = option(True, "Evaluate a network with search, and not by its prior.")
-    workers: int = option(
-        1, "Processes that evaluate; no result depends on it.", at_least=1, may_change=True
+    workers: int = common.workers_option(
+        "Processes that play evaluation episodes. No result depends on it.", may_change=True
     )
     use_sampler: bool = option(
-        False, "The workers extend the ensemble's particles instead.", may_change=True
-    )
-    ray_address: str | None = option(
-        None, "HOST:PORT of a running Ray cluster for the workers.", may_change=True
+        False,
+        "Let the workers extend the ensemble's particles, and not play whole episodes.",
+        may_change=True,
     )
     visualize: bool = option(False, "Draw each episode's first tree into trees/.", may_change=True)
 
@@ -83,11 +104,15 @@ class Config(GameConfig):
     gamma: float = option(1.0, "Discount of one step.", at_least=0, at_most=1)
     depth_based_bias: bool = option(False, "At depth d, use c gamma^d / (1 - gamma).")
     variance: bool = option(False, "Select by UCB-V, and not by UCB1.")
-    alpha: float = option(0.6, "Exponent of the widening.", above=0, at_most=1)
-    particles: int = option(10, "P, in each node of the ensemble.", at_least=1, at_most=10_000)
+    alpha: float = option(0.6, "Exponent of progressive widening.", above=0, at_most=1)
+    particles: int = option(
+        10, "Particles in each node of the ensemble planner.", at_least=1, at_most=10_000
+    )
     budget: int = option(1000, "Simulator calls for each decision.", at_least=1, at_most=10**7)
-    budget_scheduler: bool = option(False, "Step t gets the share (1 - 5 / horizon)^t of it.")
-    min_budget: int = option(1, "The least that the scheduler gives.", at_least=1)
+    budget_scheduler: bool = option(False, "Give step t the share (1 - 5 / horizon)^t of --budget.")
+    min_budget: int = option(
+        1, "The least budget that --budget_scheduler gives a step.", at_least=1
+    )
 
     n_mcts: int = option(25, "Traces for each decision of a network.", at_least=1, at_most=10**7)
     temp: float = option(
@@ -96,32 +121,39 @@ class Config(GameConfig):
     bootstrap_last_state_value: bool = option(
         True, "The search looks past the horizon. Otherwise a node there is worth 0."
     )
-    lr: float = option(0.001, "Rate of RMSprop.", above=0)
-    batch_size: int = option(32, "Rows in one update.", at_least=1)
-    data_size: int = option(1000, "Rows kept to learn from.", at_least=1, at_most=10**8)
-    n_epochs: int = option(1, "Passes over them after each episode.", at_least=1)
-    n_hidden_layers: int = option(2, "Of the network.", at_least=0, at_most=100)
-    n_hidden_units: int = option(128, "In each of them.", at_least=1, at_most=8192)
+    lr: float = option(0.001, "Learning rate of the network.", above=0)
+    batch_size: int = common.batch_option(32)
+    data_size: int = option(1000, "Positions that the replay holds.", at_least=1, at_most=10**8)
+    n_epochs: int = option(1, "Passes over the replay after each episode.", at_least=1)
+    n_hidden_layers: int = option(2, "Hidden layers of the network.", at_least=0, at_most=100)
+    n_hidden_units: int = common.width_option(128, "Units in each hidden layer.")
+
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = super().defaults_for(given)
+        has_network = PLANNERS[cls.value_in(given, "planner")].has_network
+        theirs = MOERLANDS_HORIZON if has_network else LIKMETAS_HORIZON
+        depth = _NETWORK_DEPTH if has_network else LIKMETAS_HORIZON
+        return defaults | (cls.horizon_on_their_games(given, theirs) or {"search_depth": depth})
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_at_most("batch_size", "data_size")
         if self.depth_based_bias and self.gamma == 1:
             raise UsageError("--depth_based_bias divides by 1 - gamma; lower --gamma")
-        if self.budget_scheduler and (self.max_ep_len <= 5 or self.min_budget >= self.budget):
+        is_short = (self.max_episode_steps or math.inf) <= 5
+        if self.budget_scheduler and (is_short or self.min_budget >= self.budget):
             raise UsageError(
-                "--budget_scheduler needs --max_ep_len above 5, and --min_budget below --budget"
+                "--budget_scheduler needs a horizon above 5, and --min_budget below --budget"
             )
         if not self.has_network and not self.eval_freq:
             raise UsageError(f"--planner={self.planner} only evaluates; --eval_freq cannot be 0")
         if self.use_sampler and self.planner != "ensemble":
             raise UsageError("--use_sampler needs --planner=ensemble")
-        if self.ray_address and self.workers == 1:
-            raise UsageError("--ray_address places workers; it needs --workers=2 or more")
 
     @property
     def has_network(self) -> bool:
-        return self.planner not in _WITHOUT_NETWORK
+        return PLANNERS[self.planner].has_network
 
     def unused(self) -> dict[str, str]:
         planner, unused = self.planner, super().unused()
@@ -129,7 +161,7 @@ class Config(GameConfig):
             unused["budget budget_scheduler variance"] = "a planner without a network"
         else:
             unused[_NETWORK_FLAGS] = "a planner with a network"
-        if not planner.endswith("dpw") and not planner.startswith("particle"):
+        if not PLANNERS[planner].widens:
             unused["alpha"] = "a planner that widens"
         if planner != "ensemble":
             unused["particles"] = "--planner=ensemble"

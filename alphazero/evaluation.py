@@ -19,7 +19,7 @@ _TASKS_PER_WORKER = 2
 
 
 class Played(NamedTuple):
-    episode: Episode
+    episode: Episode | None  # None if it was cut short.
     calls: int
     first_tree: Sketch
 
@@ -30,17 +30,19 @@ class Tester:
     ) -> None:
         self._seed, self._policy = config.seed, SearchPolicy(config, layout, sampler)
         network = self._policy.network
-        policy = self._policy if network is None or config.eval_search else network.act
-        self.player = Player(environment.make(config, config.max_ep_len), policy)
+        searches = config.eval_search or config.eval_every_env_steps
+        policy = self._policy if network is None or searches else network.act
+        self.player = Player(environment.make(config), policy)
 
     def load(self, weights: Weights) -> None:
         if self._policy.network is not None:
             self._policy.network.load(weights)
 
-    def play(self, weights: Weights, number: int) -> Played:
+    def play(self, weights: Weights, number: int, most_steps: int | None = None) -> Played:
         self.load(weights)
         world = self._policy.planner.world
-        before, episode = world.calls, self.player.play(stream(self._seed, "evaluation", number))
+        before, moves = world.calls, self.player.moves(stream(self._seed, "evaluation", number))
+        episode = next(filter(None, itertools.islice(moves, most_steps)), None)
         return Played(episode, world.calls - before, self._policy.first_tree)
 
     def extend(self, orders: Sequence[Order], gamma: float) -> list[Extended]:
@@ -59,14 +61,18 @@ class Evaluation:
         self._samples = config.use_sampler and self._tasks is not None
         self.tester = Tester(config, layout, sampler=self._sample if self._samples else None)
 
-    def play(self, weights: Weights, number: int, end: int) -> Played:
+    def play(
+        self, weights: Weights, number: int, end: int, most_steps: int | None = None
+    ) -> Played:
         """Episode `number`, of those up to `end` that are to be played with these weights."""
         tasks = self._tasks
         if tasks is None or self._samples:
-            return self.tester.play(weights, number)
+            return self.tester.play(weights, number, most_steps)
         for ahead in range(number + len(tasks), min(end, number + _TASKS_PER_WORKER * self._count)):
             tasks.submit("play", weights, ahead)
-        return tasks.take()
+        played = tasks.take()
+        is_too_long = most_steps is not None and len(played.episode.actions) > most_steps
+        return self.tester.play(weights, number, most_steps) if is_too_long else played
 
     def _sample(self, orders: Sequence[Order], gamma: float) -> list[Extended]:
         """In contiguous shares that differ by at most one."""

@@ -1,32 +1,36 @@
 """Trains AlphaZero, or evaluates a planner: python -m alphazero.main --planner=dpw --env=Cliff"""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from alphazero.config import Config
 from common import cli
+from common.run.schedule import Callback, Schedule
 
 PROGRAM = "alphazero.main"
+_EDGE_BYTES = 40
 
 
-def main(config: Config) -> Path:
+def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     """Starts or resumes the run that `config` describes, and returns its folder."""
     # Imported late, so that --help and bad flags are answered at once.
     from alphazero import environment
     from alphazero.agent import LearningAgent, PlanningAgent
+    from alphazero.replay import BEST_EPISODE_FILE
+    from common.envs.check import check_game
     from common.envs.simulator import check_simulator
+    from common.limits import frame_bytes, require_memory, require_update_fits
     from common.nets.backend import start_tensorflow
-    from common.replay import frame_bytes
-    from common.run import runner
+    from common.run.agent import Agent
     from common.run.folder import RunFolder
     from common.run.launch import launch
-    from common.workers import join_cluster
 
-    config = environment.with_map_inside(config)
-    game = environment.make(config, config.max_ep_len)
-    check_simulator(lambda: environment.make(config, config.max_ep_len))
+    config = config.resolved()
+    game = check_game(lambda: environment.make(config))
+    check_simulator(lambda: environment.make(config))
 
-    def make_agent(folder: RunFolder) -> runner.Agent:
+    def make_agent(folder: RunFolder) -> Agent:
         if not config.has_network:
             return PlanningAgent(config, folder)
         start_tensorflow(folder.threads)
@@ -35,18 +39,39 @@ def main(config: Config) -> Path:
         return LearningAgent(config, folder, Learner(config, game))
 
     if config.has_network:
-        frame_bytes(game.spec, config.data_size, "data_size")
-        effort, episodes = f"{config.n_mcts:,} traces", config.n_ep
+        frame_bytes(game.spec, config.data_size, "data_size", beside=4 * game.num_actions)
+        widths = [config.n_hidden_units] * config.n_hidden_layers + [game.num_actions]
+        require_update_fits(
+            game.spec, widths, 2 * config.batch_size, "--batch_size or --n_hidden_units"
+        )
+        budget, flag, unit, episodes = config.n_mcts, "--n_mcts", "traces", config.n_ep
     else:
-        effort = f"{config.budget:,} simulator calls"
-        episodes = math.ceil(config.n_ep / config.eval_freq) * config.eval_episodes
-    summary = [
-        f"Game      {game.describe()}",
-        f"Planner   {config.planner}, {effort} a move, for up to {game.step_limit:,} moves",
-    ]
-    schedule = runner.Schedule(unit="episodes", length=episodes, counted="episodes")
-    with join_cluster(config.ray_address, config.workers):
-        return launch(PROGRAM, config, make_agent, schedule, summary)
+        budget, flag, unit = config.budget, "--budget", "simulator calls"
+        episodes = config.n_ep and math.ceil(config.n_ep / config.eval_freq) * config.eval_episodes
+    require_memory(budget * game.num_actions * _EDGE_BYTES, "a tree of that size", flag)
+    depth = f", up to {config.search_depth:,} steps ahead" if config.search_depth else ""
+    summary = [f"Planner   {config.planner}, {budget:,} {unit} a move{depth}"]
+    schedule = Schedule(
+        unit="episodes",
+        length=episodes,
+        counted="episodes",
+        step_unit=unit,
+        evaluates_itself=bool(config.eval_freq),
+        eval_searches=config.eval_search or not config.has_network,
+        can_search=True,
+        plays_whole_episodes=not config.has_network,
+    )
+    outputs = [BEST_EPISODE_FILE, *(["trees"] if config.visualize else [])]
+    return launch(
+        PROGRAM,
+        config,
+        make_agent,
+        schedule,
+        summary,
+        game=game,
+        outputs=outputs,
+        callbacks=callbacks,
+    )
 
 
 if __name__ == "__main__":

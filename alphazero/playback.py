@@ -30,7 +30,7 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
 
 PLAYBACK = Playback(
     Config,
-    lambda config: environment.make(config, config.max_ep_len),
+    environment.make,
     _load,
     searches=lambda config: (True, False) if config.has_network else (True,),
     search_needs_game=True,

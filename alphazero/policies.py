@@ -10,6 +10,7 @@ from alphazero.planning.planner import Options, argmax, scheduled_budget
 from alphazero.planning.planners import make_planner
 from common.config import shared_fields
 from common.distributions import softmax
+from common.envs.game import SHARED_CAP
 from common.envs.playthrough import Playthrough
 from common.nets.evaluator import Evaluator
 from common.nets.layout import Layout
@@ -23,12 +24,8 @@ class ExportedNetwork(Evaluator):
 
     def act(self, play: Playthrough, rng: np.random.Generator) -> int:
         """A `common.play.Policy`: the prior's choice, with no search."""
-        logits, mask = self(play.frames)["policy"], _mask_of(play)
+        logits, mask = self(play.frames)["policy"], play.mask
         return argmax(logits if mask is None else np.where(mask, logits, -np.inf), rng)
-
-
-def _mask_of(play: Playthrough) -> np.ndarray | None:
-    return getattr(play, "mask", None)
 
 
 class SearchPolicy:
@@ -41,7 +38,7 @@ class SearchPolicy:
         self.network = None if layout is None else ExportedNetwork(layout)
         self.planner = make_planner(
             config.planner,
-            environment.make(config, config.max_ep_len),
+            environment.make(config),
             Options(**shared_fields(config, Options)),
             None if self.network is None else self.network.prior_and_value,
             sampler,
@@ -56,12 +53,13 @@ class SearchPolicy:
             planner.tree.clear()
             self.targets = []
         else:
-            planner.follow(play.actions[-1], frame, play.reward, _mask_of(play))
+            planner.follow(play.actions[-1], frame, play.reward, play.mask)
         budget = config.n_mcts if config.has_network else config.budget
+        horizon = game.step_limit or SHARED_CAP
         if config.budget_scheduler and not config.has_network:
-            budget = scheduled_budget(budget, game.elapsed, config.max_ep_len, config.min_budget)
-        steps_left = (game.step_limit or config.max_ep_len) - game.elapsed
-        root = planner.search(game, frame, steps_left, budget, rng, _mask_of(play))
+            budget = scheduled_budget(budget, game.elapsed, horizon, config.min_budget)
+        steps_left = horizon - game.elapsed
+        root = planner.search(game, frame, steps_left, budget, rng, play.mask)
         if config.visualize and play.at_start:
             self.first_tree = sketch(planner)
         if not self.explores:

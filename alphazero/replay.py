@@ -12,11 +12,10 @@ BEST_EPISODE_FILE = "best_episode.json"
 
 def main(config: Config) -> float:
     """Returns the return, which must be the one that was recorded."""
+    run = config.open()
     from common import film  # Late, so that --help and bad flags are answered at once.
     from common.play import Episode
-    from common.run.saved import SavedRun
 
-    run = SavedRun(config.run, config.env)
     video = config.video and output_path("video", config.video, (".mp4",))
     try:
         best = json.loads((run.folder / BEST_EPISODE_FILE).read_text(encoding="utf-8-sig"))

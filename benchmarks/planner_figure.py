@@ -49,12 +49,12 @@ def race_optimum(horizon: int) -> float:
 
 
 def landmark(config: Any) -> tuple[str, float]:
-    horizon = config.max_ep_len
+    horizon = config.max_episode_steps or 0
     if config.env == "Trading":
         return "never trading", horizon / 2
     if config.env == "RaceStrategy":
         return "optimum", race_optimum(horizon)
-    return "optimum", line_optimum(environment.make(config, horizon).env.unwrapped, horizon)
+    return "optimum", line_optimum(environment.make(config).env.unwrapped, horizon)
 
 
 def main(root: str, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import os
 import re
 import signal
 import sys
@@ -11,14 +12,21 @@ from typing import Any, NoReturn, TypeVar
 
 from absl import app, flags
 
-from common.config import Settings, settings_of
+from common.config import Settings, flags_of
 from common.errors import Interrupted, RunError, UsageError
-from common.setting import Setting, is_boolean
+from common.flags.setting import Setting, is_boolean
+from common.run import console
+from common.run.signals import stopping_at_once
 
 ConfigT = TypeVar("ConfigT", bound=Settings)
 
 MAX_FLAGFILE_BYTES = 1 << 20
 MAX_FLAGFILES = 64
+# Quoted text, which is kept whole; a comment; or the gap before the next flag of a line.
+_LINE_PART = re.compile(
+    r"""(?P<quoted>"(?:\\.|[^"\\])*+"|(?<![^\s=])'[^']*+')"""
+    r"|(?:^|(?<=\s))(?:#|//).*|(?<=\s)\\$|(?<=\s)(?=--\w)"
+)
 _FLAG_LINE = re.compile(r"""^(?P<name>-[\w-]+)(\s*=\s*|\s+)(?P<q>["']?)(?P<value>.*)(?P=q)$""")
 
 
@@ -34,7 +42,8 @@ def run(
     parse_args = read or functools.partial(parse, config_class)
 
     def call_main(config: ConfigT) -> None:
-        main(config)  # absl would take a result for the exit status.
+        with stopping_at_once():
+            main(config)  # absl would take a result for the exit status.
 
     try:
         app.run(call_main, flags_parser=lambda argv: parse_args(argv[1:], flags.FLAGS))
@@ -42,6 +51,8 @@ def run(
         _exit(f"error: {error}", 2)
     except RunError as error:
         _exit(f"error: {error}", 1)
+    except MemoryError as error:
+        _exit(f"error: out of memory ({error}); lower the sizes of the batch, network or replay", 1)
     except Interrupted as stop:
         _exit(str(stop), 128 + stop.signal_number)
     except KeyboardInterrupt:
@@ -50,7 +61,7 @@ def run(
 
 def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagValues) -> ConfigT:
     """Defines the class's flags on `values`, and builds the config that `args` ask for."""
-    settings = settings_of(config_class)
+    settings = flags_of(config_class)
     define_flags(config_class, values)
     words = list(normalise(args, values))
     unnamed = [word for word in words if not word.startswith("-")]
@@ -68,7 +79,7 @@ def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagVa
 
 
 def define_flags(config_class: type[Settings], values: flags.FlagValues) -> None:
-    for setting in settings_of(config_class).values():
+    for setting in flags_of(config_class).values():
         flags.DEFINE_flag(_make_flag(setting), values, module_name=sys.argv[0])
         if setting.alias:
             flags.DEFINE_alias(setting.alias, setting.name, values, module_name=sys.argv[0])
@@ -88,7 +99,7 @@ def _make_flag(setting: Setting) -> flags.Flag:
         flags.ArgumentSerializer(),
         setting.name,
         setting.default_text,
-        choices + setting.help,
+        choices + setting.description,
         boolean=setting.kind is bool,
     )
 
@@ -135,7 +146,7 @@ def normalise(
 
 
 def _read_flagfile(path: str) -> list[str]:
-    """One flag a line, as `--name=value` or `--name value`; `#` and `//` start comment lines."""
+    """Flags as `--name=value` or `--name value`. A word that begins with # or // is a comment."""
     try:
         with Path(path).expanduser().open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FLAGFILE_BYTES + 1)
@@ -143,14 +154,16 @@ def _read_flagfile(path: str) -> list[str]:
         raise UsageError(f"cannot read the flag file {path!r} as UTF-8 text: {error}") from None
     if len(text) > MAX_FLAGFILE_BYTES:
         raise UsageError(f"the flag file {path!r} is over the limit of 1 MiB")
-    lines = [line.strip() for line in text.splitlines()]
-    return [
-        _FLAG_LINE.sub(r"\g<name>=\g<value>", line)
-        for line in lines
-        if line and not line.startswith(("#", "//"))
-    ]
+    lines = (_LINE_PART.sub(lambda m: m["quoted"] or "\n", x.strip()) for x in text.splitlines())
+    parts = (part.strip() for line in lines for part in line.split("\n"))
+    return [_FLAG_LINE.sub(r"\g<name>=\g<value>", part) for part in parts if part]
 
 
 def _exit(message: str, status: int) -> NoReturn:
-    print(" ".join(message.splitlines()), file=sys.stderr)
+    console.complain(" ".join(message.splitlines()))
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and change the status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)

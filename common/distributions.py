@@ -1,10 +1,11 @@
 """Distributions over a few outcomes. Compiled, since search calls them for every node."""
 
-import numba
 import numpy as np
 
+from common.compiled import compiled
 
-@numba.njit(cache=True)
+
+@compiled
 def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
     """exp(scores / temperature), normalised, in the precision of `scores`.
 
@@ -17,7 +18,7 @@ def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
     return weights
 
 
-@numba.njit(cache=True)
+@compiled
 def expectation(logits: np.ndarray, points: np.ndarray) -> float:
     """The mean of `points` under softmax(logits)."""
     best, total, mass = logits.max(), 0.0, 0.0

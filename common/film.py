@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from common.envs.game import Game
+from common.envs.global_generators import given_back
 from common.envs.playthrough import Playthrough
 from common.errors import RunError, describe
 from common.play import Episode
@@ -29,11 +30,8 @@ def film(
     fps: float | None = None,
 ) -> None:
     """One mp4, with a frame for each episode's start and one for each of its steps."""
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame then needs no display,
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # and leaves SIGTERM to us.
     fps = fps or game.env.metadata.get("render_fps") or DEFAULT_FPS
-    with contextlib.ExitStack() as cleanup:
+    with _without_a_display(), given_back(), contextlib.ExitStack() as cleanup:
         video = None
         for episode in episodes:
             for play in replay(game, episode, ends_at_lost_life):
@@ -44,6 +42,19 @@ def film(
                     video = Video(path, (height, width), fps)
                     cleanup.callback(video.close)
                 video.add(cv2.resize(frame, (width, height), interpolation=cv2.INTER_NEAREST))
+
+
+@contextlib.contextmanager
+def _without_a_display() -> Iterator[None]:
+    """For pygame. Some games draw nothing under its video driver "dummy"."""
+    wanted = {"SDL_VIDEODRIVER": "offscreen", "SDL_AUDIODRIVER": "dummy"}
+    added = {name: value for name, value in wanted.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
 
 
 def replay(game: Game, episode: Episode, ends_at_lost_life: bool = False) -> Iterator[Playthrough]:
@@ -65,12 +76,20 @@ def replay(game: Game, episode: Episode, ends_at_lost_life: bool = False) -> Ite
         )
 
 
+def _as_rgb_bytes(picture: np.ndarray) -> np.ndarray:
+    """A game may draw floats in 0..1, in grey, or with a fourth channel."""
+    is_share = picture.dtype.kind in "fb" and picture.max() <= 1
+    picture = np.atleast_3d(np.rint(picture * 255.0) if is_share else picture)
+    channels = [0, 1, 2] if picture.shape[2] >= 3 else [0] * 3
+    return np.ascontiguousarray(picture[..., channels].clip(0, 255), np.uint8)
+
+
 def _picture(play: Playthrough) -> np.ndarray:
     """What the game draws. Failing that, its observation: as an image, or written out."""
     game, frame = play.game, play.frames[-1]
     if "rgb_array" in game.env.metadata.get("render_modes", ()):
         try:
-            return np.asarray(game.env.render(), np.uint8)
+            return _as_rgb_bytes(np.asarray(game.env.render()))
         except Exception as error:
             raise RunError(f"{game.name} cannot draw itself: {describe(error)}") from error
     if game.spec.is_image:

@@ -1,15 +1,16 @@
 """Playing without learning: the one loop behind every evaluation."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from common.envs.game import EVALUATION_STEP_CAP, Game
-from common.envs.playthrough import Playthrough
-from common.run.metrics import Row
+from common.envs.game import SHARED_CAP, Game
+from common.envs.playthrough import Playthrough, last_numbers
+from common.randomness import stream
+from common.run.metrics import Row, Window
 
 # Chooses the next action. One with a memory clears it when `play.at_start`.
 Policy = Callable[[Playthrough, np.random.Generator], Any]
@@ -23,6 +24,10 @@ class Episode(NamedTuple):
     seed: int
     actions: list[Any]
     rewards: list[float]
+    last_info: Mapping[str, float] = {}  # The numbers in the `info` of its last step.
+
+    def row(self) -> Row:
+        return {**self.last_info, "episode_return": self.score, "episode_length": len(self.actions)}
 
     def discounted(self, gamma: float) -> float:
         return sum(gamma**t * reward for t, reward in enumerate(self.rewards))
@@ -38,23 +43,47 @@ class Player:
 
     def play(self, rng: np.random.Generator, starts: np.random.Generator | None = None) -> Episode:
         """One game, whose seed is drawn from `starts` if that is given."""
+        return next(filter(None, self.moves(rng, starts)))
+
+    def moves(
+        self, rng: np.random.Generator, starts: np.random.Generator | None = None
+    ) -> Iterator[Episode | None]:
+        """Plays one game, and yields after each move: None, and after the last, the episode."""
         play = Playthrough(self.game, starts or rng, self.ends_at_lost_life)
         rewards: list[float] = []
-        cap = self.game.step_limit or EVALUATION_STEP_CAP
-        while not rewards or not (play.over or len(rewards) == cap):
+        cap = self.game.step_limit or SHARED_CAP
+        while True:
             if play.needs_start:
                 play.start()
             outcome = play.step(self.policy(play, rng))
             rewards.append(outcome.reward)
-        return Episode(play.score, not outcome.terminated, play.seed, play.actions, rewards)
+            if play.over or len(rewards) == cap:
+                break
+            yield None
+        numbers = last_numbers(self.game, play.info)
+        yield Episode(play.score, not outcome.terminated, play.seed, play.actions, rewards, numbers)
 
     def evaluate(self, episodes: int, rng: np.random.Generator) -> Row:
         return summarise([self.play(rng) for _ in range(episodes)])
 
 
+def evaluate_on_shared_starts(player: Player, seed: int, episodes: int) -> Row:
+    """The starts follow from the seed alone, so they are the same for every agent and round."""
+    starts, rng = stream(seed, "shared starts"), stream(seed, "shared evaluation")
+    return summarise([player.play(rng, starts) for _ in range(episodes)])
+
+
+def mean_last_info(episodes: list[Episode]) -> Row:
+    """The mean of each of the games' own numbers, over the episodes that have it."""
+    means = Window()
+    for episode in episodes:
+        means.add(episode.last_info)
+    return {f"eval_{key}": mean for key, mean in means.take().items()}
+
+
 def summarise(episodes: list[Episode]) -> Row:
     scores, lengths, capped = np.array([(e.score, len(e.actions), e.capped) for e in episodes]).T
-    return {
+    return mean_last_info(episodes) | {
         "eval_return": float(scores.mean()),
         "eval_return_std": float(scores.std()),
         "eval_episode_steps": float(lengths.mean()),

@@ -6,13 +6,14 @@ import multiprocessing
 import os
 import signal
 import threading
-from multiprocessing import connection
+from multiprocessing import connection, resource_tracker
 from typing import Any
 
 import numpy as np
 
 from common.errors import RunError
 from common.nets.layout import Weights
+from common.run.signals import shielded_children
 from common.workers import Host, unwrap
 
 
@@ -47,10 +48,14 @@ class ProcessPool:
         self._slots = [_WeightSlots(weights, depth) for _ in range(count)]
         self._replies: list[collections.deque] = [collections.deque() for _ in range(count)]
         self._pipes, self._processes = [], []
+        with shielded_children():
+            resource_tracker.ensure_running()
         for slots in self._slots:
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, slots), daemon=True)
-            process.start()
+            # A terminal or SLURM signals every process, and the learner needs them to save the run.
+            with shielded_children():
+                process.start()
             theirs.close()
             self._pipes.append(ours)
             self._processes.append(process)
@@ -89,9 +94,6 @@ class ProcessPool:
 
 
 def _serve(pipe: connection.Connection, slots: _WeightSlots) -> None:
-    # A terminal or SLURM signals every process, and the learner needs us alive to save the run.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     host = Host()
     try:

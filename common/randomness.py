@@ -3,8 +3,9 @@
 import zlib
 from collections.abc import Sequence
 
-import numba
 import numpy as np
+
+from common.compiled import compiled
 
 
 def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
@@ -23,7 +24,7 @@ def seed_compiled_code(rng: np.random.Generator) -> None:
     _seed(int(rng.random() * 2**32))
 
 
-@numba.njit(cache=True)
+@compiled
 def _seed(seed: int) -> None:
     np.random.seed(seed)
 
@@ -31,6 +32,14 @@ def _seed(seed: int) -> None:
 def draw_index(count: int, rng: np.random.Generator) -> int:
     """Uniform in range(count), several times faster than `rng.integers`."""
     return int(rng.random() * count)
+
+
+def draw_legal(mask: np.ndarray | None, count: int, rng: np.random.Generator) -> int:
+    """Uniform among the `count` actions, or among those that the `mask` allows."""
+    if mask is None:
+        return draw_index(count, rng)
+    legal = np.flatnonzero(mask)
+    return legal.item(draw_index(len(legal), rng))
 
 
 def draw_weighted(weights: Sequence[float], rng: np.random.Generator) -> int:

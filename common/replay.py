@@ -5,24 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
-import numba
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 
+from common.compiled import compiled
 from common.envs.observations import ObservationSpec
-from common.errors import UsageError
 
-
-def frame_bytes(spec: ObservationSpec, capacity: int, flag: str, beside: int = 0) -> int:
-    """The memory of a full replay's frames, and of the bytes `beside` each. Refuses too much."""
-    needed = capacity * (math.prod(spec.frame_shape) * spec.dtype.itemsize + beside)
-    if needed > (total := psutil.virtual_memory().total):
-        raise UsageError(
-            f"a replay of {capacity:,} frames needs {needed / 1e9:,.1f} GB and this machine has "
-            f"{total / 1e9:.1f} GB; lower --{flag}"
-        )
-    return needed
+_MOST_MERGED_CHANNELS = 128
 
 
 class FrameStore:
@@ -77,7 +66,7 @@ class FrameStore:
         self._index[: len(state["index"])] = state["index"]
 
 
-@numba.njit(cache=True)
+@compiled
 def _gather(
     frames: np.ndarray, index: np.ndarray, numbers: np.ndarray, history: int, pad_zeros: bool
 ) -> np.ndarray:
@@ -94,8 +83,10 @@ def _gather(
 
 
 def _interleave(stacks: np.ndarray, channels: int) -> np.ndarray:
-    # Several times faster than np.concatenate, which would copy one byte at a time.
-    return cv2.merge(list(stacks.reshape(len(stacks), 1, -1, channels)))
+    planes = list(stacks.reshape(len(stacks), 1, -1, channels))
+    # OpenCV is several times faster where NumPy would copy a byte or two at a time.
+    is_narrow = len(planes) * channels <= _MOST_MERGED_CHANNELS
+    return cv2.merge(planes) if is_narrow else np.concatenate(planes, axis=-1)
 
 
 class Ring:

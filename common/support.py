@@ -6,6 +6,9 @@ import functools
 import numpy as np
 from numpy.typing import ArrayLike
 
+# A support for sign(G) ln(1 + |G|) that ends here covers returns G of over a billion.
+LOG_SUPPORT_END = 21.0
+
 
 @dataclasses.dataclass(frozen=True)
 class Support:

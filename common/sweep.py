@@ -13,22 +13,18 @@ from typing import Any, ClassVar
 from absl import flags
 
 from common import cli, programs
-from common.config import Settings, option, settings_of
-from common.cpus import usable_cpus
+from common.config import MOST_WORKERS, Settings, flags_of, option
 from common.errors import RunError, UsageError, describe
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(Settings):
-    POSITIONAL: ClassVar[str] = "program"
+class SeedsConfig(Settings):
+    """What every command that trains several runs takes."""
 
-    program: str = option("hiw.main", "The training program's module. It comes first, unnamed.")
-    axes: dict[str, Any] = option({}, "Each flag of the program with its list of values, as JSON.")
     seeds: tuple[str, ...] = option(("0-2",), "Seeds, and ranges of them: 0-4,7.")
-    sweep_dir: str | None = option(None, "The folder of all runs. None is runs/PROGRAM.")
-    jobs: int | None = option(None, "Runs at a time. None fills the cores.", at_least=1)
-    index: int | None = option(None, "Train only this cell, counting from 0.", at_least=0)
-    list: bool = option(False, "Only list the cells.")
+    jobs: int | None = option(
+        None, "Runs at a time. None fills the cores.", at_least=1, at_most=MOST_WORKERS
+    )
 
     def seed_numbers(self) -> Sequence[int]:
         numbers: list[int] = []
@@ -38,37 +34,40 @@ class Config(Settings):
             if not 0 < len(span) <= 10_000:
                 raise UsageError(f"--seeds takes numbers, and ranges of up to 10,000; got {text!r}")
             numbers += span
-        return numbers
+        return list(dict.fromkeys(numbers))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Config(SeedsConfig):
+    POSITIONAL: ClassVar[str] = "program"
+
+    program: str = option("hiw.main", "The training program's module. It comes first, unnamed.")
+    axes: dict[str, Any] = option({}, "Each flag of the program with its list of values, as JSON.")
+    sweep_dir: str | None = option(None, "The folder of all runs. None is runs/PROGRAM.")
+    index: int | None = option(None, "Train only this cell, counting from 0.", at_least=0)
+    list: bool = option(False, "Only list the cells.")
 
 
 def main(config: Config) -> Sequence[Path]:
     """Trains what is not finished, and returns the run folders."""
     from common.run import console  # Late, so that --help and bad flags are answered at once.
     from common.run.cells import make_cells
-    from common.run.folder import disk_faults_reported
-    from common.run.jobs import run_cells
+    from common.run.jobs import train_cells
 
     root = Path(config.sweep_dir or Path("runs", config.program)).expanduser()
     axes = {k: v if isinstance(v, list) else [v] for k, v in config.axes.items()}
-    cells = make_cells(_config_class(config.program), axes, config.seed_numbers(), root)
+    cells = make_cells(
+        config.program, _config_class(config.program), axes, config.seed_numbers(), root
+    )
     if config.index is not None:
         if config.index >= len(cells):
             raise UsageError(f"--index must be below {len(cells)}, the number of cells")
         cells = [cells[config.index]]
-    due = [cell for cell in cells if not cell.is_finished()]
     if config.list:
         for index, cell in enumerate(cells, start=config.index or 0):
             console.say(f"{index} {cell.folder}{' (finished)' if cell.is_finished() else ''}")
         return [cell.folder for cell in cells]
-    workers = max((getattr(cell.config, "workers", 1) for cell in cells), default=1)
-    jobs, failures = config.jobs or max(usable_cpus() // workers, 1), 0
-    console.say(f"{len(due)} of {len(cells)} runs to train in {root}, {jobs} at a time")
-    with disk_faults_reported(root):
-        for done, (cell, failure) in enumerate(run_cells(config.program, due, jobs), start=1):
-            failures += failure is not None
-            ending = "finished" if failure is None else f"FAILED: {failure}"
-            console.say(f"{done}/{len(due)} {cell.folder.relative_to(root)} {ending}")
-    if failures:
+    if failures := len(train_cells(cells, root, config.jobs)):
         raise RunError(f"{failures} of {len(cells)} runs failed; each has a log beside its folder")
     return [cell.folder for cell in cells]
 
@@ -90,9 +89,7 @@ def parse(args: Sequence[str], values: flags.FlagValues) -> Config:
         raise UsageError("name the program first, as in: python -m common.sweep hiw.main")
     program, own, axes = args[0], [args[0]], {}  # type: ignore[var-annotated]
     config_class, both = _config_class(program), flags.FlagValues()
-    theirs = {
-        alias: s.name for s in settings_of(config_class).values() for alias in (s.name, s.alias)
-    }
+    theirs = {alias: s.name for s in flags_of(config_class).values() for alias in (s.name, s.alias)}
     both.append_flag_values(values)
     cli.define_flags(config_class, both)
     cli.define_flags(Config, both)

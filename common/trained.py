@@ -1,5 +1,6 @@
 """A trained agent in your own loop."""
 
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,14 @@ class TrainedAgent:
     def __init__(
         self,
         run: str | Path,
-        env: str | None = None,
+        env: str | Callable | None = None,
         search: bool | None = None,
         best: bool = False,
         seed: int = 0,
+        torso: str | Callable | None = None,
+        trust: Collection[str] = (),
     ) -> None:
-        self._run = saved = SavedRun(run, env)
+        self._run = saved = SavedRun(run, trust, env=env, torso=torso)
         if saved.playback.search_needs_game:
             if search:
                 raise UsageError("this search needs the game's own state; use common.evaluate")
@@ -45,9 +48,12 @@ class TrainedAgent:
         """Call this at the start of each episode."""
         self._view.actions = []
 
-    def act(self, observation: Any) -> Any:
-        """An action of the game's own space, for the observation that followed the last one."""
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        """An action of the game's own space, for the observation that followed the last one.
+
+        Pass the `info` that came with it if the game has an action mask.
+        """
         view = self._view
-        view.show(view.game.encoder(observation), first=not view.actions)
+        view.show(view.game.encoder(observation), info or {}, first=not view.actions)
         view.actions.append(self._policy(view, self._rng))
         return view.game.decode(view.actions[-1])

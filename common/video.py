@@ -7,6 +7,7 @@ import imageio_ffmpeg
 import numpy as np
 
 from common.errors import RunError
+from common.run.signals import shielded_children
 
 
 class Video:
@@ -17,16 +18,10 @@ class Video:
         path.parent.mkdir(parents=True, exist_ok=True)
         source = f"-f rawvideo -pix_fmt rgb24 -s {shape[1]}x{shape[0]} -r {fps} -i -"
         encoding = "-c:v libx264 -preset veryfast -pix_fmt yuv420p -threads 1"
-        self._encoder = subprocess.Popen(
-            [
-                imageio_ffmpeg.get_ffmpeg_exe(),
-                *f"-y -loglevel quiet {source} {encoding}".split(),
-                f"file:{path}",
-            ],
-            stdin=subprocess.PIPE,
-            # Out of Ctrl-C's reach. However we end, it sees its input close and finishes the file.
-            start_new_session=True,
-        )
+        options = f"-y -loglevel quiet {source} {encoding}".split()
+        command = [imageio_ffmpeg.get_ffmpeg_exe(), *options, f"file:{path}"]
+        with shielded_children():  # However we end, it sees its input close and finishes the file.
+            self._encoder = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def add(self, frame: np.ndarray) -> None:
         assert self._encoder.stdin is not None

@@ -6,11 +6,11 @@ and results are asked for by worker, so what the caller sees never depends on ti
 
 import collections
 import contextlib
-import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from common.errors import RunError, describe
+from common.errors import RunError, describe_with_place
+from common.limits import WORKER_BYTES, require_memory
 from common.nets.layout import Weights
 
 Factory = Callable[[int], Any]  # Makes the object of the worker with this index. Must pickle.
@@ -48,6 +48,7 @@ def start_pool(
     if ray_address is None:
         from common.process_pool import ProcessPool
 
+        require_memory(count * WORKER_BYTES, f"starting {count:,} workers", "--workers")
         pool: Pool = ProcessPool(count, weights, depth)
     else:
         from common.ray_pool import RayPool
@@ -131,8 +132,7 @@ class Host:
         except RunError as error:
             return None, str(error)
         except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            return None, f"{describe(error)} ({place.filename}, line {place.lineno})"
+            return None, describe_with_place(error)
         return None, None
 
 

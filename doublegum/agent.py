@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from common.config import reached
 from common.envs.playthrough import Playthrough
 from common.film import film
 from common.play import Player, summarise
@@ -20,11 +21,11 @@ VIDEO_FPS = 30
 
 
 class Agent:
-    """A `common.run.runner.Agent` whose steps are the game's."""
+    """A `common.run.agent.Agent` whose steps are the game's."""
 
     def __init__(self, config: Config | ContinuousConfig, folder: RunFolder) -> None:
         self._config, self._folder = config, folder
-        game, self._eval_game = environment.make(config), environment.make(config)
+        game, self._eval_game = environment.make(config), environment.make(config, True)
         self.learner = Learner(config, game)
         noise = config.explore * config.expl_noise if isinstance(config, ContinuousConfig) else 0
         self._behaviour = NetworkPolicy(self.learner.acting.predict, noise)
@@ -36,7 +37,11 @@ class Agent:
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self._config.max_timesteps
+        return reached(self.steps, self._config.max_timesteps)
+
+    @property
+    def env_steps(self) -> int:
+        return self.steps
 
     def advance(self) -> Row:
         config, play, learner = self._config, self._play, self.learner
@@ -64,10 +69,8 @@ class Agent:
 
     def _end_episode(self) -> Row:
         self._episodes += 1
-        row = {
+        row = self._play.episode_row() | {
             "episodes": self._episodes,
-            "episode_return": self._play.score,
-            "episode_length": self._play.game.elapsed,
             "estimation/observed": self._discounted,
         }
         self._begin_episode()
@@ -88,7 +91,7 @@ class Agent:
         player, rng = self.player(), stream(config.seed, "evaluation", self.steps)
         episodes = [player.play(rng) for _ in range(config.eval_episodes)]
         if config.video and self.steps % config.video_freq == 0:
-            game = environment.make(config, rendered=True)
+            game = environment.make_rendered(config)
             for index, episode in enumerate(episodes):
                 name = f"videos/{self.steps}/{index}_return{episode.score:.4g}.mp4"
                 film(game, [episode], self._folder.path / name, fps=VIDEO_FPS)
@@ -97,6 +100,9 @@ class Agent:
 
     def save_weights(self, path: Path) -> None:
         self.learner.model.save_weights(path)
+
+    def load_weights(self, path: Path) -> None:
+        self.learner._trainer.load_weights(path)
 
     def get_state(self) -> State:
         return {

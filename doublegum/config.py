@@ -4,27 +4,33 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from common.config import RunConfig, option
+from common import config as common
+from common.config import DeepConfig, option
 from common.errors import UsageError
 
 STREAM_UNITS = 256  # Of the two duelling streams, whatever the trunk is.
-_WIDTHS: dict[str, Any] = {"at_least": 1, "at_most": 8192}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SharedConfig(RunConfig):
+class SharedConfig(DeepConfig):
+    PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("max_timesteps",)
     PRESET_FLAG: ClassVar[str] = "policy"
 
-    seed: int = option(0, "Seed of every random stream; -1 draws one below 10,000.", at_least=-1)
-    max_timesteps: int = option(100_000, "Length of the run.", at_least=1, may_change=True)
+    seed: int = option(
+        0,
+        "Seed of every random stream; -1 draws one below 10,000.",
+        at_least=-1,
+        at_most=common.LARGEST_SEED,
+    )
+    max_timesteps: int | None = common.length_option(100_000, "Length of the run, in steps.")
     start_timesteps: int = option(2000, "Steps before learning starts.", at_least=0)
-    random_sampling: bool = option(True, "Act uniformly at random until then.")
+    random_sampling: bool = option(True, "Act uniformly at random until learning starts.")
     discount: float = option(0.99, "Discount of one step.", at_least=0, at_most=1)
     tau: float = option(0.005, "Rate of the target Q-network or critic.", above=0, at_most=1)
-    batch_size: int = option(256, "Records in one update.", at_least=1)
-    replay_size: int = option(1_000_000, "Records in the replay.", at_least=1)
+    batch_size: int = common.batch_option(256)
+    replay_size: int = common.replay_option(1_000_000)
     nstep: int = option(1, "Steps that a record spans.", at_least=1, at_most=10_000)
-    replay_ratio: int = option(1, "Updates after each step.", at_least=1)
+    replay_ratio: int = option(1, "Updates after each step.", at_least=1, at_most=10_000)
 
     evaluate: bool = option(True, "Evaluate at the start, and every --eval_freq steps.")
     eval_freq: int = option(1000, "Steps between evaluations, and between TD dumps.", at_least=1)
@@ -33,10 +39,17 @@ class SharedConfig(RunConfig):
     log_td: bool = option(False, "Dump 10,000 targets and predictions to td/.", may_change=True)
     video: bool = option(False, "Film evaluations into videos/.", may_change=True)
     video_freq: int = option(
-        500_000, "Film the first one, and those at multiples of this.", at_least=1, may_change=True
+        500_000,
+        "With --video, film the first evaluation and those at multiples of this.",
+        at_least=1,
+        may_change=True,
     )
     get_stats: bool = option(False, "Only print the game's observation and action sizes.")
     get_random: bool = option(False, "Only print the mean return of uniformly random play.")
+
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return super().defaults_for(given) | cls.warm_up_within_budget(given, "start_timesteps")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -52,8 +65,8 @@ class Config(SharedConfig):
     policy: Literal["DoubleGum", "DQN", "DDQN", "DuellingDQN", "DuellingDDQN"] = option(
         "DoubleGum", "The agent."
     )
-    network: tuple[int, ...] = option((256, 256), "Widths of the trunk.", **_WIDTHS)
-    network_lr: float = option(3e-4, "Adam's rate.", above=0)
+    network: tuple[int, ...] = common.width_option((256, 256), "Widths of the trunk.")
+    network_lr: float = option(3e-4, "Learning rate of the Q-network.", above=0)
     network_groups: int = option(0, "Groups of the normalisation; 0 is none.", at_least=0)
     network_sn: bool = option(False, "Normalise every kernel spectrally.")
 
@@ -81,8 +94,10 @@ class ContinuousConfig(SharedConfig):
     policy: Literal["DoubleGum", "DDPG", "TD3", "FinerTD3"] = option(
         "DoubleGum", "The agent. FinerTD3 is TD3 with --ensemble=5 --pessimism=1."
     )
-    env: str = option("Pendulum-v1", "Gymnasium id, or module:Id, of a game with Box actions.")
-    max_timesteps: int = option(1_000_000, "Length of the run.", at_least=1, may_change=True)
+    env: str = common.game_option(
+        "Pendulum-v1", "Gymnasium id, or module:Id, of a game with Box actions."
+    )
+    max_timesteps: int | None = common.length_option(1_000_000, "Length of the run, in steps.")
     start_timesteps: int = option(10_000, "Steps before learning starts.", at_least=0)
     eval_freq: int = option(10_000, "Steps between evaluations, and between TD dumps.", at_least=1)
 
@@ -95,12 +110,12 @@ class ContinuousConfig(SharedConfig):
     actor_noise: float = option(1.0, "Factor on the noise in the actor's step.", at_least=0)
     actor_tau: float = option(1.0, "Rate of the target actor.", above=0, at_most=1)
 
-    actor: tuple[int, ...] = option((256, 256), "Widths of the actor.", **_WIDTHS)
-    actor_lr: float = option(3e-4, "Adam's rate for the actor.", above=0)
+    actor: tuple[int, ...] = common.width_option((256, 256), "Widths of the actor.")
+    actor_lr: float = option(3e-4, "Learning rate of the actor.", above=0)
     actor_groups: int = option(16, "Groups of the actor's normalisation; 0 is none.", at_least=0)
     actor_sn: bool = option(False, "Normalise the actor's kernels spectrally.")
-    critic: tuple[int, ...] = option((256, 256), "Widths of a critic.", **_WIDTHS)
-    critic_lr: float = option(3e-4, "Adam's rate for the critics.", above=0)
+    critic: tuple[int, ...] = common.width_option((256, 256), "Widths of a critic.")
+    critic_lr: float = option(3e-4, "Learning rate of the critics.", above=0)
     critic_groups: int = option(16, "Groups of a critic's normalisation; 0 is none.", at_least=0)
     critic_sn: bool = option(False, "Normalise the critics' kernels spectrally.")
 
@@ -114,7 +129,9 @@ class ContinuousConfig(SharedConfig):
             )
 
     def unused(self) -> dict[str, str]:
-        unused = {} if self.policy == "DoubleGum" else {"c": "--policy=DoubleGum"}
+        unused = super().unused() | (
+            {} if self.policy == "DoubleGum" else {"c": "--policy=DoubleGum"}
+        )
         return unused | (
             {} if self.policy.endswith("TD3") else {"ensemble pessimism": "--policy=TD3"}
         )

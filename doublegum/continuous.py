@@ -1,18 +1,20 @@
 """Trains DoubleGum, DDPG or TD3: python -m doublegum.continuous --env=Pendulum-v1"""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from common import cli
+from common.run.schedule import Callback
 from doublegum.config import ContinuousConfig as Config
 
 PROGRAM = "doublegum.continuous"
 
 
-def main(config: Config) -> Path | None:
+def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path | None:
     """Starts or resumes the run and returns its folder; or None, if asked only for a figure."""
     from doublegum import training  # Late, so that --help and bad flags are answered at once.
 
-    return training.run(PROGRAM, config)
+    return training.run(PROGRAM, config, callbacks)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """The game of a run, and what `--get_stats` and `--get_random` say of it."""
 
+import dataclasses
 import math
 
-from common.envs.game import Game, make_game
+from common.envs.factory import game_of
+from common.envs.game import Game
 from common.film import RENDERED
 from common.play import Player
 from common.randomness import stream
@@ -10,9 +12,13 @@ from doublegum.config import Config, ContinuousConfig
 from doublegum.policies import random_policy
 
 
-def make(config: Config | ContinuousConfig, rendered: bool = False) -> Game:
-    kwargs = config.env_kwargs | (RENDERED if rendered else {})
-    return make_game(config.env, kwargs, continuous=isinstance(config, ContinuousConfig))
+def make(config: Config | ContinuousConfig, for_evaluation: bool = False) -> Game:
+    continuous = isinstance(config, ContinuousConfig)
+    return game_of(config, continuous=continuous, for_evaluation=for_evaluation)
+
+
+def make_rendered(config: Config | ContinuousConfig) -> Game:
+    return make(dataclasses.replace(config, env_kwargs=config.env_kwargs | RENDERED), True)
 
 
 def statistics(config: Config | ContinuousConfig, game: Game) -> str:

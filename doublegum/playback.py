@@ -10,6 +10,10 @@ from doublegum.config import Config, ContinuousConfig
 from doublegum.policies import NetworkPolicy
 
 
+def _make_game(config: Config | ContinuousConfig) -> Game:
+    return environment.make(config, for_evaluation=True)
+
+
 def _load(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool) -> Player:
     start_tensorflow(threads=None)
     from common.nets.acting import ActingNetworks
@@ -21,5 +25,5 @@ def _load(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool)
     return Player(game, NetworkPolicy(acting.predict))
 
 
-DISCRETE = Playback(Config, environment.make, _load)
-CONTINUOUS = Playback(ContinuousConfig, environment.make, _load)
+DISCRETE = Playback(Config, _make_game, _load)
+CONTINUOUS = Playback(ContinuousConfig, _make_game, _load)

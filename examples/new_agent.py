@@ -18,7 +18,7 @@ from common.envs.playthrough import Playthrough
 from common.play import Player
 from common.randomness import stream
 from common.run.launch import launch
-from common.run.runner import Schedule
+from common.run.schedule import Schedule
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,7 @@ class Config(RunConfig):
 
 
 class CrossEntropy:
-    """A `common.run.runner.Agent`."""
+    """A `common.run.agent.Agent`."""
 
     def __init__(self, config: Config, game: Game) -> None:
         self._config, self._game = config, game

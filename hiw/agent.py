@@ -1,11 +1,13 @@
 """pi-HIW: one gradient update for each executed step, on the targets that planning gives."""
 
+import dataclasses
 import time
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from common.config import reached
 from common.envs.game import Game
 from common.play import Player
 from common.randomness import stream
@@ -14,14 +16,14 @@ from common.run.metrics import Row, Window
 from hiw.actor import start_actor
 from hiw.actor_pool import ActorPool
 from hiw.config import Config
-from hiw.evaluation import NetworkPolicy
+from hiw.evaluation import NetworkPolicy, PlanningPolicy
 from hiw.learner import Learner
 
 WINDOW_STEPS = 200  # A longer episode gets rows of per-step means before its own.
 
 
 class Agent:
-    """A `common.run.runner.Agent` whose steps are interactions.
+    """A `common.run.agent.Agent` whose steps are interactions.
 
     The replay changes only between episodes, so the update that follows a step does not depend on
     that step's planning. It runs meanwhile, or up to `lead` steps early, on another core.
@@ -37,13 +39,18 @@ class Agent:
             else ActorPool(config, layout, weights)
         )
         self._window = Window()
-        self.steps = 0
+        self.steps = self.env_steps = 0
         self._episodes = 0
         self._between_episodes = True
 
     @property
     def finished(self) -> bool:
-        return self._between_episodes and self.steps >= self._config.max_interactions
+        can_stop = self._between_episodes or self._eval_game.may_never_end
+        return can_stop and reached(self.steps, self._config.max_interactions)
+
+    @property
+    def simulator_calls(self) -> int:
+        return self.steps
 
     def advance(self) -> Row:
         began, learner = time.perf_counter(), self.learner
@@ -53,7 +60,7 @@ class Agent:
             learner.start_update()
         step = self._actor.step(weights, warm_up)
         self._window.add(step["stats"] | (learner.finish_update() if learns else {}))
-        self.steps += step["interactions"]
+        self.steps, self.env_steps = self.steps + step["interactions"], self.env_steps + 1
         seconds = time.perf_counter() - began
         self._window.add({"time_step": seconds})
         self._between_episodes = step["experience"] is not None
@@ -78,16 +85,22 @@ class Agent:
         }
 
     def player(self) -> Player:
-        game, learner = self._eval_game, self.learner
-        return Player(game, NetworkPolicy(self._config, game, learner.layout, learner.weights))
+        config, learner = dataclasses.replace(self._config, render=False), self.learner
+        return Player(self._eval_game, PlanningPolicy(config, learner.layout, learner.weights))
 
     def evaluate(self) -> Row:
+        """Of the network alone, as in the paper."""
         began, rng = time.perf_counter(), stream(self._config.seed, "evaluation", self.steps)
-        row = self.player().evaluate(self._config.eval_episodes, rng)
+        game, learner = self._eval_game, self.learner
+        player = Player(game, NetworkPolicy(self._config, game, learner.layout, learner.weights))
+        row = player.evaluate(self._config.eval_episodes, rng)
         return row | {"time_eval": time.perf_counter() - began}
 
     def save_weights(self, path: Path) -> None:
         self.learner.save_weights(path)
+
+    def load_weights(self, path: Path) -> None:
+        self.learner.load_weights(path)
 
     def close(self) -> None:
         self._actor.close()
@@ -96,6 +109,7 @@ class Agent:
     def get_state(self) -> State:
         return {
             "counters": (self.steps, self._episodes, self._between_episodes),
+            "env_steps": self.env_steps,
             "learner": self.learner.get_state(),
             "actor": self._actor.get_state(),
             "window": self._window.get_state(),
@@ -103,6 +117,7 @@ class Agent:
 
     def set_state(self, state: State) -> None:
         self.steps, self._episodes, self._between_episodes = state["counters"]
+        self.env_steps = state["env_steps"]
         self.learner.set_state(state["learner"])
         self._actor.set_state(self.learner.weights, state["actor"])
         self._window.set_state(state["window"])

@@ -3,21 +3,14 @@
 python -m hiw.classical --domain=examples/pddl/blocks.pddl --problem=examples/pddl/blocks-6-0.pddl
 """
 
-import contextlib
 import dataclasses
-import io
-import os
-import signal
-import sys
-import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Literal
 
 from common import cli
 from common.config import BaseConfig, option
-from common.errors import Interrupted, UsageError
+from common.errors import UsageError
 
 PROGRAM = "hiw.classical"
 
@@ -30,7 +23,10 @@ class Config(BaseConfig):
         ("iw1", "iw2", "hiw"), "The planners to compare, with commas between them."
     )
     max_nodes: int = option(
-        10_000, "Give up on a goal after generating this many nodes, the root included.", at_least=1
+        10_000,
+        "Give up on a goal after generating this many nodes, the root included.",
+        at_least=1,
+        at_most=10**8,
     )
 
 
@@ -38,11 +34,7 @@ def main(config: Config) -> Path:
     """Writes goals.csv and plans/, and returns their folder."""
     if config.domain is None or config.problem is None:
         raise UsageError("name the PDDL files with --domain and --problem")
-    with _stopped_at_once():
-        return _solve_goals(config, config.domain, config.problem)
-
-
-def _solve_goals(config: Config, domain: str, problem: str) -> Path:
+    domain, problem = config.domain, config.problem
     # Imported late, so that --help and bad flags are answered at once.
     from common.run import console
     from common.run.folder import RunFolder, claim, disk_faults_reported
@@ -70,29 +62,6 @@ def _solve_goals(config: Config, domain: str, problem: str) -> Path:
             console.say(report.summary(planner))
         folder.write_config(finished=True)
     return path
-
-
-@contextlib.contextmanager
-def _stopped_at_once() -> Iterator[None]:
-    """Turns a signal or a closed stdout into `Interrupted`. A search has nothing to save first."""
-
-    def stop(number: int, _: object = None) -> NoReturn:
-        raise Interrupted("Stopped. The goals that were finished are in goals.csv.", number)
-
-    with contextlib.ExitStack() as stack:
-        if sys.stdout is None:  # It was closed before the start.
-            stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-        if threading.current_thread() is threading.main_thread():
-            for number in signal.Signals:
-                is_stop = number.name in ("SIGINT", "SIGTERM", "SIGHUP")
-                if is_stop and signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-                    stack.callback(signal.signal, number, signal.signal(number, stop))
-        try:
-            yield
-        except BrokenPipeError:
-            # Python would otherwise flush stdout on exit, and fail again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            stop(signal.SIGTERM)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,28 @@
 """Every setting of pi-HIW. The defaults are the authors', and were chosen for gridworlds."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from common.config import RunConfig, option
+from common import config as common
+from common.config import DeepConfig, WorkersConfig, option
 from common.errors import UsageError
-from common.support import Support
+from common.support import LOG_SUPPORT_END, Support
 
 _FLAT = {"hierarchical": False}
 _NO_VALUE = {"compute_value": False, "use_value": False, "tree_policy_counts_temp": None}
+MAZE_HORIZON, ATARI_HORIZON = 200, 1200  # On Atari, that is the paper's 18,000 frames.
+# The authors' support of +-300 suits their games. That of any other must cover any return.
+_ANY_RETURN = {
+    "log_value": True,
+    "value_classification_min": -LOG_SUPPORT_END,
+    "value_classification_max": LOG_SUPPORT_END,
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(RunConfig):
+class Config(WorkersConfig, DeepConfig):
+    PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("max_interactions",)
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "pi_hiw": {},
         "pi_iw_plus": _FLAT,
@@ -22,7 +32,6 @@ class Config(RunConfig):
             "high_level_width": None,
             "interactions_budget": 100,
             "max_interactions": 20_000_000,
-            "max_episode_steps": 18_000,
             "downsampling_tiles_w": 8,
             "downsampling_tiles_h": 11,
             "downsampling_pix_values": 32,
@@ -46,33 +55,26 @@ class Config(RunConfig):
     }
 
     preset: Literal["pi_hiw", "pi_iw_plus", "pi_iw", "atari", "fast"] = option(
-        "pi_hiw", "A set of defaults, which explicit flags override.", may_change=True
+        "pi_hiw", "A set of defaults, which explicit flags override."
     )
 
     # The game and the run.
-    env: str = option("GE_MKDL-v0", "Gymnasium id, or module:Id for your own game.")
-    seed: int = option(789, "Seed of every random stream.", at_least=0)
-    max_interactions: int = option(
+    env: str = common.game_option("GE_MKDL-v0")
+    seed: int = common.seed_option(789)
+    max_interactions: int | None = common.length_option(
         1_000_000,
-        "Length of the run, in generated nodes; the last episode is played out.",
-        at_least=1,
-        may_change=True,
+        "Length of the run, in generated nodes. The last episode is played out, if the game or "
+        "--max_episode_steps limits it.",
     )
-    max_episode_steps: int | None = option(
-        200, "Steps after which an episode ends; None leaves the game's own limit.", at_least=1
+    max_episode_steps: int | None = common.horizon_option(
+        on_their_games="The default is 200 on the paper's gridworlds, and 1,200 on Atari."
     )
     atari_frameskip: int = option(15, "Atari frames in one step.", at_least=1, at_most=10_000)
     save_every_interactions: int | None = option(
         100_000, "Save this often, besides every five minutes.", at_least=1, may_change=True
     )
-    workers: int = option(
-        1,
-        "Actors, each in its own process; 1 is the paper's sequential algorithm.",
-        at_least=1,
-        at_most=1024,
-    )
-    ray_address: str | None = option(
-        None, "HOST:PORT of a running Ray cluster to put the actors on.", may_change=True
+    workers: int = common.workers_option(
+        "Actors, each in its own process; 1 is the paper's sequential algorithm."
     )
     render: bool = option(
         False,
@@ -104,8 +106,12 @@ class Config(RunConfig):
     downsampling_tiles_w: int = option(2, "Columns of high-level tiles.", at_least=1, at_most=256)
     downsampling_tiles_h: int = option(2, "Rows of high-level tiles.", at_least=1, at_most=256)
     downsampling_pix_values: int = option(256, "Grey levels of a tile.", at_least=1, at_most=256)
-    interactions_budget: int = option(30, "Nodes generated in one planning step.", at_least=1)
-    max_tree_size: int | None = option(5000, "Nodes in the tree, cached ones too.", at_least=2)
+    interactions_budget: int = option(
+        30, "Nodes generated in one planning step.", at_least=1, at_most=10**6
+    )
+    max_tree_size: int | None = option(
+        5000, "Nodes in the tree, cached ones too.", at_least=2, at_most=10**8
+    )
     cache_subtree: bool = option(True, "Keep the executed action's subtree for the next step.")
     ignore_cached_nodes: bool = option(False, "Leave cached nodes out of the novelty table.")
     RIW_ensure_same_init: bool = option(
@@ -138,13 +144,13 @@ class Config(RunConfig):
     value_classification_supports: int = option(
         301, "Points of the value support.", at_least=2, at_most=100_000
     )
-    value_classification_min: float = option(-300.0, "Its lowest point.")
-    value_classification_max: float = option(300.0, "Its highest point.")
+    value_classification_min: float = option(-300.0, "Lowest point of the value support.")
+    value_classification_max: float = option(300.0, "Highest point of the value support.")
 
     # Learning.
     learn: bool = option(True, "Update the network after each executed step.")
-    batch_size: int = option(32, "Replay items in one update.", at_least=1)
-    replay_capacity: int = option(10_000, "Items in the replay.", at_least=1)
+    batch_size: int = common.batch_option(32)
+    replay_capacity: int = common.replay_option(10_000)
     replay_min_transitions: int = option(32, "Items that end the warm-up.", at_least=0)
     learning_rate: float = option(0.0007, "Step size.", above=0)
     rmsprop_decay: float = option(0.99, "Decay of the mean squared gradient.", at_least=0, below=1)
@@ -154,11 +160,15 @@ class Config(RunConfig):
     value_factor: float = option(1.0, "Weight of the value loss.", at_least=0)
 
     # Improvements that are not in the paper. All are off by default; --preset=fast sets them.
-    scale_pixels: bool = option(False, "Divide pixels by 255.")
+    scale_pixels: bool = option(False, "Divide pixels by 255. On your own games it is on.")
     zero_heads: bool = option(False, "Start with a uniform policy and a neutral value.")
-    optimizer: Literal["rmsprop", "adam"] = option("rmsprop", "Adam has its usual constants.")
+    optimizer: Literal["adam", "rmsprop", "sgd"] | None = option(
+        "rmsprop", "The optimiser, at --learning_rate. The paper's is rmsprop."
+    )
     log_value: bool = option(
-        False, "Learn sign(G) ln(1 + |G|), in whose units the support then is, and not G."
+        False,
+        "Learn sign(G) ln(1 + |G|) in place of the return G; the support is then in those units. "
+        "On your own games it is on, with a support of -21 to 21.",
     )
     value_at_expanded_nodes: bool = option(
         True, "With use_value_all_nodes, use the value even where every action has been tried."
@@ -177,11 +187,20 @@ class Config(RunConfig):
     eval_every_interactions: int = option(100_000, "Evaluate this often.", at_least=1)
     eval_temp: float = option(0.01, "Temperature of the policy in evaluation.", at_least=0)
 
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        preset = super().defaults_for(given)
+        chosen = {**preset, **given}
+        if (family := cls.family_of(chosen)) == "atari":
+            return preset | cls.authors_horizon(given, ATARI_HORIZON)
+        if cls.value_in(chosen, "env").removeprefix("hiw.games:").startswith("GE_"):
+            return preset | cls.authors_horizon(given, MAZE_HORIZON)
+        keeps_support = family == "classic_control" or given.keys() & _ANY_RETURN.keys()
+        return preset | {"scale_pixels": True} | ({} if keeps_support else _ANY_RETURN)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_at_most("batch_size", "replay_capacity")
-        if self.ray_address is not None and self.workers == 1:
-            raise UsageError("--ray_address needs --workers=2 or more; one actor runs in place")
         if self.use_value and not self.compute_value:
             raise UsageError("--use_value needs --compute_value; add --use_value=False")
         if self.value_classification_min >= self.value_classification_max:

@@ -2,15 +2,15 @@
 
 import math
 
-import gymnasium as gym
 import numpy as np
 
-from common.envs import game as games
+from common.envs import check
 from common.envs.atari import AtariOptions
+from common.envs.factory import game_of
 from common.envs.game import Game
 from common.envs.simulator import check_simulator
 from common.errors import UsageError
-from common.replay import frame_bytes
+from common.limits import frame_bytes, require_update_fits
 from hiw.config import Config
 from hiw.features import BASIC_KEY
 from hiw.games.grid import GridGame
@@ -19,22 +19,15 @@ MAX_TUPLE_PREFIXES = 100_000  # Table entries that one node may touch: width 3 o
 
 
 def make_game(config: Config) -> Game:
-    """`max_episode_steps` replaces the caps of the paper's maps, and tightens any other game's."""
-    game = games.make_game(
-        config.env,
-        config.env_kwargs,
-        AtariOptions(frame_skip=config.atari_frameskip, for_planning=True),
-    )
-    if (cap := config.max_episode_steps) is not None:
-        if isinstance(game.env, GridGame):
-            game.step_limit = None
-        game.tighten_limit(cap)
+    game = game_of(config, AtariOptions(frame_skip=config.atari_frameskip, for_planning=True))
+    if isinstance(game.env, GridGame) and config.max_episode_steps:  # Under the older rules too.
+        game.step_limit = config.max_episode_steps
     return game
 
 
 def check_game(config: Config) -> Game:
     """Refuses a game that these settings cannot plan on; otherwise returns one."""
-    game = make_game(config)
+    game = check.check_game(lambda: make_game(config))
     info = game.reset(seed=0).info
     if config.features == "BASIC" and BASIC_KEY not in info:
         raise UsageError(
@@ -51,6 +44,9 @@ def check_game(config: Config) -> Game:
     if config.render and not game.spec.is_image:
         raise UsageError(f"--render draws observations, and those of {config.env} are not images")
     frame_bytes(game.spec, config.replay_capacity, "replay_capacity")
+    widths = [config.model_dense_units] * 2
+    widths.append(game.num_actions + config.value_classification_supports)
+    require_update_fits(game.spec, widths, config.batch_size, "--batch_size or --model_dense_units")
     check_simulator(lambda: make_game(config))
     return game
 
@@ -77,8 +73,6 @@ def describe(config: Config, game: Game) -> list[str]:
         planners = f"{high} on {tiles}, over {planners}"
     replay = frame_bytes(game.spec, config.replay_capacity, "replay_capacity")
     return [
-        f"Game      {game.describe()}",
-        f"Episodes  {_describe_cap(config, game)}",
         f"Planning  {planners}; {config.interactions_budget} interactions a step",
         f"Replay    {config.replay_capacity:,} steps, {replay / 1e6:,.0f} MB when full",
     ]
@@ -86,18 +80,3 @@ def describe(config: Config, game: Game) -> list[str]:
 
 def _planner_name(planner: str, width: int | None) -> str:
     return planner if planner == "BFS" else f"{planner}({width or 'n'})"
-
-
-def _describe_cap(config: Config, game: Game) -> str:
-    if game.step_limit is None:
-        return "end when the game does"
-    if game.step_limit != config.max_episode_steps:
-        return f"end at the game's own {game.step_limit}-step cap"
-    cap = f"end at a {game.step_limit}-step cap (--max_episode_steps)"
-    if game.is_atari and game.step_limit == Config.max_episode_steps:
-        seconds = game.step_limit * config.atari_frameskip / 60
-        return (
-            f"{cap}, {seconds:.0f} s of play; --preset=atari plays whole games, as the paper does"
-        )
-    own = game.env.spec and gym.registry[game.env.spec.id].max_episode_steps
-    return f"{cap}, in place of the game's own {own}" if own and own != game.step_limit else cap

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import cv2
-import numba
 import numpy as np
 
+from common.compiled import compiled
 from common.envs.game import Game, Outcome
 
 BASIC_KEY = "basic_features"  # In a game's `info`: a whole number in 0..255 for each cell.
@@ -17,7 +17,7 @@ def to_atoms(values: np.ndarray) -> int:
     return int.from_bytes(_atom_bytes(values), "little")
 
 
-@numba.njit(cache=True)
+@compiled
 def _atom_bytes(values: np.ndarray) -> np.ndarray:
     flat = values.ravel()
     packed = np.zeros((np.int64(flat.max()) + 1) * flat.size // 8 + 1, np.uint8)
@@ -67,7 +67,7 @@ class Tiles:
         return frame.mean(axis=2).round().astype(np.uint8)
 
 
-@numba.njit(cache=True)
+@compiled
 def _downsample(grey: np.ndarray, rows: int, columns: int, levels: int) -> np.ndarray:
     """The area average, rounded, and then x -> floor(x / 255 * (levels - 1)).
 
@@ -89,7 +89,7 @@ def _downsample(grey: np.ndarray, rows: int, columns: int, levels: int) -> np.nd
     return tiles
 
 
-@numba.njit(cache=True)
+@compiled
 def _overlap(pixel: int, pixel_size: int, tile: int, tile_size: int) -> int:
     start = max(pixel * pixel_size, tile * tile_size)
     return min((pixel + 1) * pixel_size, (tile + 1) * tile_size) - start

@@ -93,6 +93,10 @@ class Learner:
         self._updates.settle()
         self.model.save_weights(path)
 
+    def load_weights(self, path: Path) -> None:
+        self.model.load_weights(path)
+        self.weights = self._exporter.arrays()
+
     def get_state(self) -> dict[str, Any]:
         self._updates.settle()
         return {

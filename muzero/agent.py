@@ -4,8 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from common.config import reached
 from common.play import Player
 from common.randomness import stream
+from common.run import console
 from common.run.best import BestWeights
 from common.run.checkpoint import State
 from common.run.folder import RunFolder
@@ -15,15 +17,16 @@ from muzero.config import Config
 from muzero.evaluation import greedy_player
 from muzero.learner import Learner
 from muzero.model import LearntModel
+from muzero.replay import Trajectory
 from muzero.search.search import Search
-from muzero.self_play import SelfPlay
+from muzero.self_play import SelfPlay, Step, as_steps
 from muzero.self_play_pool import SelfPlayPool
 
 LOG_EVERY = 10
 
 
 class Agent:
-    """A `common.run.runner.Agent` whose steps are the learner's."""
+    """A `common.run.agent.Agent` whose steps are the learner's."""
 
     def __init__(self, config: Config, folder: RunFolder) -> None:
         self._config, self._eval_game = config, environment.make(config)
@@ -33,42 +36,46 @@ class Agent:
         self._self_play = self_play(config, learner.exporter.layouts, self._actor_weights)
         self._best = BestWeights(learner.model, folder)
         self._window = Window()
-        self._episodes: list[Row] = []  # Ended, and not yet logged.
-        self._length = config.num_training_steps  # For the temperature; a continued run keeps it.
+        self._waiting: list[Step] = []  # Played, and not yet counted.
+        # The temperature follows one of these lengths. A continued run keeps them.
+        self._length, self._budget = config.num_training_steps, config.max_env_steps
         self._temperature, self._has_played = 1.0, False
-        self.steps = self._env_steps = 0
+        self._has_warned = False
+        self.steps = self.env_steps = 0
+        self._stored_steps = 0  # Those of the trajectories that have ended.
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self._config.num_training_steps
+        return reached(self.steps, self._config.num_training_steps)
 
     def advance(self) -> Row:
-        if not self._episodes:
+        if not self._waiting:
             if not self._needs_data():
                 return self._learn()
-            self._play()
-        return self._episodes.pop(0) if self._episodes else {}
+            self._waiting = self._self_play.collect(self._actor_weights, self._temperature)
+        trajectory, episode = self._waiting.pop(0)
+        self.env_steps += 1
+        if trajectory is not None:
+            self._store(trajectory)
+        return episode
 
     def _needs_data(self) -> bool:
         config, learner = self._config, self.learner
         if len(learner.replay) < config.min_buffer_length and not learner.replay.has_been_full:
             return True
         if config.replay_ratio:
-            return learner.updates >= config.replay_ratio * self._env_steps
+            return learner.updates >= config.replay_ratio * self._stored_steps
         return not self._has_played
 
-    def _play(self) -> None:
+    def _store(self, trajectory: Trajectory) -> None:
         self._has_played = True
-        for trajectory, episode in self._self_play.collect(self._actor_weights, self._temperature):
-            self.learner.replay.add(trajectory)
-            self._env_steps += len(trajectory.actions) - 1
-            policies = trajectory.policies[:-1]
-            entropy = -(policies * np.log(np.maximum(policies, 1e-30))).sum(axis=1).mean()
-            self._window.add(
-                {"returns": float(trajectory.rewards.sum()), "policy_entropy": float(entropy)}
-            )
-            if episode:
-                self._episodes.append(episode | {"env_steps": self._env_steps})
+        self.learner.replay.add(trajectory)
+        self._stored_steps += len(trajectory.actions) - 1
+        policies = trajectory.policies[:-1]
+        entropy = -(policies * np.log(np.maximum(policies, 1e-30))).sum(axis=1).mean()
+        self._window.add(
+            {"returns": float(trajectory.rewards.sum()), "policy_entropy": float(entropy)}
+        )
 
     def _learn(self) -> Row:
         config, learner = self._config, self.learner
@@ -76,15 +83,20 @@ class Agent:
         if self.steps % config.update_actor_params_every == 0:
             self._actor_weights = learner.exporter.weights()
         if self.steps % config.update_temperature_every == 0:
-            self._temperature = config.temperature(self.steps, self._length)
+            done = self.steps if self._length else self.env_steps
+            self._temperature = config.temperature(done, self._length or self._budget or 1)
         if self.steps % config.train_agent_every == 0:
-            self._window.add(learner.update(self.steps))
+            self._window.add(statistics := learner.update(self.steps))
+            if statistics["clipped_targets"] and not self._has_warned:
+                self._has_warned = True
+                console.warn(
+                    "returns are clipped to the value support; --cat_min and --cat_max widen it"
+                )
         if self.steps % LOG_EVERY:
             return {}
         return self._window.take() | {
             "ts": self.steps,
-            "env_steps": self._env_steps,
-            "updates_per_step": learner.updates / self._env_steps,
+            "updates_per_step": learner.updates / self._stored_steps,
             "temperature": self._temperature,
             "buffer_size": len(learner.replay),
         }
@@ -94,35 +106,42 @@ class Agent:
         return greedy_player(self._eval_game, model, Search.of(self._config))
 
     def evaluate(self) -> Row:
-        if not self._config.num_evals:
-            return {}
         rng = stream(self._config.seed, "evaluation", self.steps)
         row = self.player().evaluate(self._config.num_evals, rng)
         self._best.offer(row["eval_return"])
-        return row | {"env_steps": self._env_steps}
+        return row
 
     def save_weights(self, path: Path) -> None:
         self.learner.model.save_weights(path)
+
+    def load_weights(self, path: Path) -> None:
+        self.learner.model.load_weights(path)
+        self._actor_weights = self.learner.exporter.weights()
+        self.learner._target.load(self._actor_weights)
 
     def close(self) -> None:
         self._self_play.close()
 
     def get_state(self) -> State:
         return {
-            "counters": (self.steps, self._env_steps, self._length, self._has_played),
+            "counters": (self.steps, self._stored_steps, self._length, self._has_played),
+            "env_steps": self.env_steps,
+            "budget": self._budget,
             "sent": (self._actor_weights, self._temperature),
             "learner": self.learner.get_state(),
             "self_play": self._self_play.get_state(),
             "best": self._best.get_state(),
             "window": self._window.get_state(),
-            "episodes": self._episodes,
+            "waiting": self._waiting,
         }
 
     def set_state(self, state: State) -> None:
-        self.steps, self._env_steps, self._length, self._has_played = state["counters"]
+        self.steps, self._stored_steps, self._length, self._has_played = state["counters"]
+        self.env_steps, self._budget = state["env_steps"], state.get("budget")
         self._actor_weights, self._temperature = state["sent"]
         self.learner.set_state(state["learner"])
         self._self_play.set_state(state["self_play"])
         self._best.set_state(state["best"])
         self._window.set_state(state["window"])
-        self._episodes = state["episodes"]
+        unlogged = [(None, row) for row in state.get("episodes", ())]  # As 0.2.1 saved them.
+        self._waiting = as_steps(state.get("waiting", unlogged))

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from common.config import RunConfig, option
+from common import config as common
+from common.config import DeepConfig, WorkersConfig, option
 from common.errors import UsageError
 
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
@@ -39,7 +40,7 @@ _ATARI_SMALL = {
     "num_training_steps": 25_000,
     "eval_every": 2500,
     "num_evals": 10,
-    "max_steps": 5000,
+    "eval_max_steps": 5000,
 }
 _ATARI = _ATARI_SMALL | {  # The authors' values.
     "preset": "atari",
@@ -64,14 +65,18 @@ _ATARI = _ATARI_SMALL | {  # The authors' values.
     "num_actors": 512,
     "num_training_steps": 1_000_000,
     "eval_every": 1_000_000,
-    "max_steps": 27_000,
+    "eval_max_steps": 27_000,
 }
+# What the presets for images do on Atari alone.
+_ATARI_HABITS = {"clip_rewards": False, "min_buffer_length": 1, "eval_max_steps": None}
+_MAX_NUM_CAT = 10_001
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(RunConfig):
+class Config(WorkersConfig, DeepConfig):
     """The fields' own defaults are the preset `small`."""
 
+    PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("num_training_steps",)
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "atari_small": _ATARI_SMALL,
         "atari": _ATARI,
@@ -80,50 +85,67 @@ class Config(RunConfig):
     preset: Literal["small", "atari_small", "atari"] = option(
         "small", "The networks, and the other flags' defaults. Images get atari_small by default."
     )
-    seed: int = option(1234, "Seed of every random stream.", at_least=0)
-    num_training_steps: int = option(
-        8000, "Length of the run, in learner steps.", at_least=1, may_change=True
+    seed: int = common.seed_option(1234)
+    num_training_steps: int | None = common.length_option(
+        8000, "Length of the run, in learner steps."
     )
-    workers: int = option(1, "Self-play processes; 1 plays in the learner's.", at_least=1)
-    ray_address: str | None = option(
-        None, "HOST:PORT of a running Ray cluster for the workers.", may_change=True
+    max_episode_steps: int | None = common.horizon_option("max_steps")
+    workers: int = common.workers_option(
+        "Self-play processes; with 1, the learner's process plays."
     )
-    num_actors: int = option(1, "Games played side by side; at least one a worker.", at_least=1)
+    num_actors: int = option(
+        1, "Games played side by side; there is at least one a worker.", at_least=1, at_most=4096
+    )
 
     num_stack: int = option(1, "H, the frames in one input.", at_least=1, at_most=128)
-    obs_shape: tuple[int, ...] = option((48, 48, 1), "Of an Atari frame: side,side,1.", at_least=1)
-    frame_skip: int = option(4, "Atari frames in one step.", at_least=1)
+    obs_shape: tuple[int, ...] = option(
+        (48, 48, 1), "Shape of an Atari frame: side,side,1.", at_least=1, at_most=256
+    )
+    frame_skip: int = option(4, "Atari frames in one step.", at_least=1, at_most=10_000)
     clip_rewards: bool = option(False, "Learn from the sign of each reward.")
     gamma: float = option(0.997, "Discount of one step.", **_SHARE)
 
     search: Literal["puct", "gumbel"] = option("puct", "How the search selects.")
-    num_simulations: int = option(50, "S, for each move.", at_least=1, at_most=100_000)
+    num_simulations: int = option(
+        50, "Simulations of the search for each move.", at_least=1, at_most=100_000
+    )
     q_norm: Literal["tree", "siblings", "none"] = option("tree", "How pUCT scales Q to [0, 1].")
     known_bounds: tuple[float, ...] | None = option(None, "low,high: where q_norm=tree starts.")
-    dirichlet_alpha: float = option(0.25, "Of pUCT's root noise.", above=0)
-    dirichlet_fraction: float = option(0.25, "Share of that noise in the root's prior.", **_SHARE)
+    dirichlet_alpha: float = option(
+        0.25, "Concentration of pUCT's Dirichlet noise at the root.", above=0
+    )
+    dirichlet_fraction: float = option(0.25, "Share of pUCT's noise in the root's prior.", **_SHARE)
     max_considered: int = option(16, "Root actions that Gumbel search considers.", at_least=1)
-    gumbel_scale: float = option(1.0, "Scale of its root noise.", at_least=0)
+    gumbel_scale: float = option(1.0, "Scale of Gumbel search's noise at the root.", at_least=0)
 
     state_units: int = option(64, "Size of the state of `small`.", at_least=2, at_most=8192)
     hidden_units: int = option(64, "Hidden width of `small`.", at_least=1, at_most=8192)
-    num_cat: int = option(41, "Atoms of the value and reward supports.", at_least=2)
-    cat_min: float = option(-20.0, "Their least atom, after the transform.")
-    cat_max: float = option(20.0, "Their greatest atom, after the transform.")
+    num_cat: int = option(
+        41, "Atoms of the value and reward supports.", at_least=2, at_most=_MAX_NUM_CAT
+    )
+    cat_min: float = option(-20.0, "Least atom of the supports, after the value transform.")
+    cat_max: float = option(20.0, "Greatest atom of the supports, after the transform.")
 
     model_rollout_length: int = option(5, "K, the unrolled steps.", at_least=1, at_most=100)
-    env_rollout_length: int = option(50, "n, the rewards in a value target.", at_least=1)
-    bootstrap: Literal["target_net", "search"] = option(
-        "target_net", "What follows those rewards: a frozen network's value, or the search's."
+    env_rollout_length: int = option(
+        50, "n, the rewards in a value target.", at_least=1, at_most=100_000
     )
-    target_update_every: int = option(10, "Updates between copies to that network.", at_least=1)
+    bootstrap: Literal["target_net", "search"] = option(
+        "target_net",
+        "The value that a target bootstraps from: a frozen network's, or the search's.",
+    )
+    target_update_every: int = option(
+        10, "Updates between copies to the target network.", at_least=1
+    )
     reanalyse_ratio: float = option(0.0, "Share of a batch that is searched anew.", **_SHARE)
     value_loss_weight: float = option(1.0, "Weight of the value loss.", at_least=0)
     consistency_weight: float = option(0.0, "Weight of the consistency loss.", at_least=0)
     weight_decay: float = option(1e-4, "The loss gains half this times all squares.", at_least=0)
 
-    batch_size: int = option(128, "Start positions in one update.", at_least=1)
-    buffer_capacity: int = option(250_000, "Entries in the replay.", at_least=2)
+    batch_size: int = common.batch_option(128, "Start positions in one update.")
+    buffer_capacity: int = option(
+        250_000, "Entries in the replay.", at_least=2, at_most=common.LARGEST_REPLAY
+    )
     min_buffer_length: int = option(1, "Entries before learning starts.", at_least=1)
     priority_alpha: float = option(0.5, "Exponent of the priorities; 0 is uniform.", **_SHARE)
     priority_beta: float = option(1.0, "Exponent of the importance weights.", **_SHARE)
@@ -134,26 +156,33 @@ class Config(RunConfig):
     update_actor_params_every: int = option(10, "Learner steps between new weights.", at_least=1)
     update_temperature_every: int = option(10, "Learner steps between temperatures.", at_least=1)
 
-    learning_rate: float = option(0.005, "Adam's first rate.", above=0)
-    lr_decay_rate: float = option(0.85, "Its factor in --lr_decay_steps.", above=0, at_most=1)
-    lr_decay_steps: int = option(1000, "See lr_decay_rate.", at_least=1)
+    learning_rate: float = option(0.005, "Learning rate at the start.", above=0)
+    lr_decay_rate: float = option(
+        0.85, "Factor by which the learning rate falls in --lr_decay_steps.", above=0, at_most=1
+    )
+    lr_decay_steps: int = option(
+        1000, "Learner steps in which the learning rate falls by --lr_decay_rate.", at_least=1
+    )
     adam_eps: float = option(1e-8, "Adam's epsilon.", above=0)
     grad_clip: float = option(5.0, "Bound on the gradient's norm; 0 is none.", at_least=0)
 
     eval_every: int = option(1000, "Learner steps between evaluations.", at_least=1)
     num_evals: int = option(5, "Episodes of one evaluation; 0 turns it off.", at_least=0)
-    max_steps: int = option(
-        500, "Cap on an evaluation's episode, and on any of a game without a limit.", at_least=1
+    eval_max_steps: int | None = option(
+        None, "A shorter horizon for evaluations alone, as the presets have on Atari.", at_least=1
     )
 
     @classmethod
-    def defaults_for(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        if "preset" in given or "env" not in given:
-            return super().defaults_for(given)
-        from common.envs.game import make_game  # Late, so that --help is answered at once.
-
-        named = RunConfig(env=given["env"], env_kwargs=given.get("env_kwargs", {}))
-        return _ATARI_SMALL if make_game(named.env, named.env_kwargs).spec.is_image else {}
+    def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = super().defaults_for(given)
+        if "preset" not in given and "env" in given:
+            is_image = cls.family_of(given) == "atari" or cls.shows_images(given)
+            defaults = dict(_ATARI_SMALL) if is_image else {}
+        if cls.family_of({**defaults, **given}) != "atari":
+            defaults |= _ATARI_HABITS
+        elif given.get("max_episode_steps") is not None:
+            defaults["eval_max_steps"] = None
+        return defaults | cls.warm_up_within_budget({**defaults, **given}, "min_buffer_length")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -162,12 +191,11 @@ class Config(RunConfig):
         if self.cat_min >= self.cat_max:
             raise UsageError(f"--cat_min must be below --cat_max={self.cat_max}")
         side = self.obs_shape[0]
-        if self.obs_shape != (side, side, 1) or side < 16:
-            raise UsageError("--obs_shape must be side,side,1, with a side of at least 16")
+        least = 16 if self.preset == "small" else 20  # Convolutions need more pixels.
+        if self.obs_shape != (side, side, 1) or side < least:
+            raise UsageError(f"--obs_shape must be side,side,1, with a side of at least {least}")
         if (bounds := self.known_bounds) and (len(bounds) != 2 or bounds[0] >= bounds[1]):
             raise UsageError("--known_bounds must be low,high, with low below high")
-        if self.ray_address and self.workers == 1:
-            raise UsageError("--ray_address places workers; it needs --workers=2 or more")
 
     def unused(self) -> dict[str, str]:
         unused = {"q_norm dirichlet_alpha dirichlet_fraction": "--search=puct"}
@@ -179,7 +207,7 @@ class Config(RunConfig):
             unused["state_units hidden_units"] = "--preset=small"
         if self.bootstrap == "search":
             unused["target_update_every"] = "--bootstrap=target_net"
-        return unused
+        return super().unused() | unused
 
     def temperature(self, step: int, length: int) -> float:
         return 1.0 if step < length / 2 else 0.5 if step < 3 * length / 4 else 0.25

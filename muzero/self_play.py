@@ -16,12 +16,19 @@ from muzero.replay import Trajectory
 from muzero.search.search import Result, Search
 
 
-class Finished(NamedTuple):
-    trajectory: Trajectory
+class Step(NamedTuple):
+    """What the learner gets to know of one real step."""
+
+    trajectory: Trajectory | None  # The one that the step ended, if any.
     episode: Row  # Empty unless the whole game ended too.
 
 
-class _Seat:
+def as_steps(saved: Sequence[Sequence]) -> list[Step]:
+    """Those of a checkpoint have come back as lists."""
+    return [Step(parts and Trajectory(*parts), episode) for parts, episode in saved]
+
+
+class _Actor:
     """One game, and the trajectory that it is in."""
 
     def __init__(self, config: Config, index: int) -> None:
@@ -51,11 +58,11 @@ class _Seat:
         self.entries["rewards"].append(np.sign(reward) if self._clips else reward)
         return terminated
 
-    def finish(self, terminated: bool) -> Finished:
+    def finish(self, terminated: bool) -> Step:
         play, arrays = self.play, self.arrays()
         self.entries = {}
-        episode = {"episode_return": play.score, "episode_length": play.game.elapsed}
-        return Finished(Trajectory(**arrays, terminated=terminated), episode if play.over else {})
+        episode = play.episode_row() if play.over else {}
+        return Step(Trajectory(**arrays, terminated=terminated), episode)
 
     def arrays(self) -> dict[str, Any]:
         return {name: np.array(values) for name, values in self.entries.items()}
@@ -68,47 +75,51 @@ class SelfPlay:
         self, config: Config, layouts: Sequence[Layout], weights: Weights, worker: int = 0
     ) -> None:
         games = range(worker, max(config.num_actors, config.workers), config.workers)
-        self._seats = [_Seat(config, index) for index in games]
+        self._actors = [_Actor(config, index) for index in games]
         self._model, self._search = LearntModel(layouts, weights), Search.of(config)
         self._rng = stream(config.seed, "search", worker)
 
-    def collect(self, weights: Weights, temperature: float) -> list[Finished]:
-        """Plays until a trajectory ends. The others go on at the next call."""
-        self._model.load(weights)
-        finished: list[Finished] = []
-        while not finished:
-            for seat in self._seats:
-                if seat.play.needs_start:
-                    seat.start()
-            result = self._think(self._seats, temperature)
-            for seat, action in zip(self._seats, result.action.tolist(), strict=True):
-                if terminated := seat.step(action):
-                    seat.note_search(np.zeros(result.policy.shape[1]), 0.0)
-                elif seat.play.needs_start:  # A time limit: the targets bootstrap from here.
-                    self._think([seat], temperature)
-                if seat.play.needs_start:
-                    finished.append(seat.finish(terminated))
-        return finished
+    def collect(self, weights: Weights, temperature: float, most_moves: int = 1) -> list[Step]:
+        """Moves in every game until a trajectory ends, at most `most_moves` times."""
+        if weights is not self._model.weights:
+            self._model.load(weights)
+        steps = self._move(temperature)
+        while (most_moves := most_moves - 1) and not any(step.trajectory for step in steps):
+            steps += self._move(temperature)
+        return steps
 
-    def _think(self, seats: Sequence[_Seat], temperature: float) -> Result:
-        inputs = Inputs.of([(seat.play.frames, seat.entries["actions"]) for seat in seats])
+    def _move(self, temperature: float) -> list[Step]:
+        for actor in self._actors:
+            if actor.play.needs_start:
+                actor.start()
+        result, steps = self._search_from(self._actors, temperature), []
+        for actor, action in zip(self._actors, result.action.tolist(), strict=True):
+            if terminated := actor.step(action):
+                actor.note_search(np.zeros(result.policy.shape[1]), 0.0)
+            elif actor.play.needs_start:  # A time limit: the targets bootstrap from here.
+                self._search_from([actor], temperature)
+            steps.append(actor.finish(terminated) if actor.play.needs_start else Step(None, {}))
+        return steps
+
+    def _search_from(self, actors: Sequence[_Actor], temperature: float) -> Result:
+        inputs = Inputs.of([(actor.play.frames, actor.entries["actions"]) for actor in actors])
         result = self._search(self._model.functions, inputs, self._rng, temperature)
-        for seat, policy, value in zip(seats, result.policy, result.value.tolist(), strict=True):
-            seat.note_search(policy, value)
+        for actor, policy, value in zip(actors, result.policy, result.value.tolist(), strict=True):
+            actor.note_search(policy, value)
         return result
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "seats": [(seat.play.get_state(), seat.arrays()) for seat in self._seats],
+            "seats": [(actor.play.get_state(), actor.arrays()) for actor in self._actors],
             "stream": self._rng.bit_generator.state,
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        for seat, (play, entries) in zip(self._seats, state["seats"], strict=True):
-            seat.play.set_state(play)
-            seat.entries = {name: list(values) for name, values in entries.items()}
+        for actor, (play, entries) in zip(self._actors, state["seats"], strict=True):
+            actor.play.set_state(play)
+            actor.entries = {name: list(values) for name, values in entries.items()}
         self._rng.bit_generator.state = state["stream"]
 
     def close(self) -> None:
-        for seat in self._seats:
-            seat.play.game.close()
+        for actor in self._actors:
+            actor.play.game.close()

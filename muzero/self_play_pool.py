@@ -7,8 +7,9 @@ from typing import Any
 from common.nets.layout import Layout, Weights
 from common.workers import TaskQueue, start_pool
 from muzero.config import Config
-from muzero.replay import Trajectory
-from muzero.self_play import Finished, SelfPlay
+from muzero.self_play import SelfPlay, Step, as_steps
+
+_MOST_MOVES = 32  # Of one task, so that a checkpoint never has to wait for a whole episode.
 
 
 class SelfPlayPool:
@@ -20,11 +21,10 @@ class SelfPlayPool:
         pool = start_pool(factory, self._count, weights, 2, config.ray_address)
         self._tasks = TaskQueue(pool, self._count)
 
-    def collect(self, weights: Weights, temperature: float) -> list[Finished]:
+    def collect(self, weights: Weights, temperature: float) -> list[Step]:
         while len(self._tasks) <= self._count:
-            self._tasks.submit("collect", weights, temperature)
-        # Those of a checkpoint have come back as lists.
-        return [Finished(Trajectory(*parts), episode) for parts, episode in self._tasks.take()]
+            self._tasks.submit("collect", weights, temperature, _MOST_MOVES)
+        return as_steps(self._tasks.take())
 
     def get_state(self) -> dict[str, Any]:
         return self._tasks.get_state()

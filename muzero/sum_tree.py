@@ -1,7 +1,8 @@
 """Draws slots in proportion to their weights, in logarithmic time."""
 
-import numba
 import numpy as np
+
+from common.compiled import compiled
 
 
 class SumTree:
@@ -18,7 +19,7 @@ class SumTree:
         return _find(self._sums, rng.random(count))
 
 
-@numba.njit(cache=True)
+@compiled
 def _set(sums: np.ndarray, slots: np.ndarray, weights: np.ndarray) -> None:
     for at, slot in enumerate(slots):
         node = len(sums) // 2 + slot
@@ -28,7 +29,7 @@ def _set(sums: np.ndarray, slots: np.ndarray, weights: np.ndarray) -> None:
             sums[node] = sums[2 * node] + sums[2 * node + 1]
 
 
-@numba.njit(cache=True)
+@compiled
 def _find(sums: np.ndarray, shares: np.ndarray) -> np.ndarray:
     slots, leaves = np.empty(len(shares), np.intp), len(sums) // 2
     for at, share in enumerate(shares):

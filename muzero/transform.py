@@ -3,18 +3,20 @@
 Both are written without sign(), and without the cancellation that float32 would suffer.
 """
 
-import numba
+import functools
+
+from common.compiled import vectorized
 
 EPSILON = 0.001
 
 
-@numba.vectorize(cache=True)
+@vectorized
 def squash(x: float) -> float:
     """sign(x) (sqrt(|x| + 1) - 1) + epsilon x"""
     return x / ((abs(x) + 1) ** 0.5 + 1) + EPSILON * x
 
 
-@numba.vectorize(["f4(f4)", "f8(f8)"], cache=True)
+@functools.partial(vectorized, signatures=["f4(f4)", "f8(f8)"])
 def unsquash(y: float) -> float:
     """The inverse: sign(y) (u^2 - 1), where u = sqrt(|x| + 1) solves a quadratic."""
     c = abs(y) + 1 + EPSILON

@@ -11,7 +11,7 @@ echo "Moerland's post gives no numbers. The cap is 300 steps."
 compare() {
   local budgets=(--budget={1000,5000,10000,20000,35000,50000,70000,85000,100000})
   [ $mode = full ] || budgets=(--budget={300,1000,3000})
-  SEEDS= sweep planners alphazero.main 0 --env="$1" --max_ep_len="$2" --alpha="$4" "${@:5}" \
+  SEEDS= sweep planners alphazero.main 0 --env="$1" --max_episode_steps="$2" --alpha="$4" "${@:5}" \
     --eval_episodes="$(by_mode 20 "$3")" "${budgets[@]}" --use_tensorboard=False \
     --c=1 --gamma=0.99 --depth_based_bias --budget_scheduler \
     --planner={uct,dpw,open_loop,particle1,particle2,particle3,ensemble}

@@ -1,12 +1,12 @@
 """The loop of every deep agent: decide, hold the action, and learn after each step."""
 
 import dataclasses
-import math
 from pathlib import Path
 
+from common.config import reached
 from common.envs.game import Game
 from common.envs.playthrough import Playthrough
-from common.play import Player, summarise
+from common.play import Player, mean_last_info, summarise
 from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.metrics import Row, Window
@@ -20,15 +20,15 @@ class Plan:
     """How long to train, and how to evaluate."""
 
     seed: int
-    steps: int
+    steps: int | None
     eval_episodes: int
-    episodes: float = math.inf
+    episodes: int | None = None
     ends_at_lost_life: bool = False
     same_eval_starts: bool = False
 
 
 class Agent:
-    """A `common.run.runner.Agent` whose steps are the game's. An episode is a whole game."""
+    """A `common.run.agent.Agent` whose steps are the game's. An episode is a whole game."""
 
     def __init__(self, learner: Learner, game: Game, eval_game: Game, plan: Plan) -> None:
         self.learner, self._eval_game, self._plan = learner, eval_game, plan
@@ -40,7 +40,11 @@ class Agent:
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self._plan.steps or self._episodes >= self._plan.episodes
+        return reached(self.steps, self._plan.steps) or reached(self._episodes, self._plan.episodes)
+
+    @property
+    def env_steps(self) -> int:
+        return self.steps
 
     def advance(self) -> Row:
         play, learner = self._play, self.learner
@@ -61,10 +65,8 @@ class Agent:
         if not play.over:
             return {}
         self._episodes += 1
-        return {
+        return play.episode_row() | {
             "episodes": self._episodes,
-            "episode_return": play.score,
-            "episode_length": play.game.elapsed,
             "episode_decisions": self._decisions,
             **self._window.take(),
         }
@@ -77,9 +79,10 @@ class Agent:
         plan, player = self._plan, self.player()
         index = 0 if plan.same_eval_starts else self.steps
         starts, rng = (stream(plan.seed, name, index) for name in ("eval reset", "eval policy"))
-        row = summarise([player.play(rng, starts) for _ in range(plan.eval_episodes)])
+        episodes = [player.play(rng, starts) for _ in range(plan.eval_episodes)]
+        row = summarise(episodes)
         assert isinstance(player.policy, HoldingPolicy)
-        return {
+        return mean_last_info(episodes) | {
             "eval_return": row["eval_return"],
             "std_rew_per_eval_ep": row["eval_return_std"],
             "avg_num_steps_per_eval_ep": row["eval_episode_steps"],

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
-import numba
 import numpy as np
+
+from common.compiled import compiled
 
 ROWS, COLUMNS = 6, 10
 LAYOUTS = {
@@ -34,7 +35,7 @@ def make_grid(name: str, max_steps: int, stochasticity: float = 0.0) -> Grid | N
     return Grid(cells, max_steps, stochasticity, float(match[2] != "_ng"), cost)
 
 
-@numba.njit(cache=True)
+@compiled
 def step(
     grid: Grid, state: int, action: int, steps: int, rng: np.random.Generator
 ) -> tuple[int, float, bool, bool]:
@@ -55,6 +56,7 @@ class GridEnv(gym.Env):
     """A grid behind the Gymnasium API, for playback."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
+    draws_only_from_np_random = True
 
     def __init__(self, grid: Grid) -> None:
         self._grid = grid

@@ -15,22 +15,22 @@ class HoldingPolicy:
     """A `common.play.Policy` that asks `decide` for an action and its length when one runs out."""
 
     def __init__(
-        self, decide: Callable[[tuple[np.ndarray, ...], np.random.Generator], tuple[Any, int]]
+        self, decide: Callable[[Playthrough, np.random.Generator], tuple[Any, int]]
     ) -> None:
         self._decide = decide
         self.decisions = self._steps_left = 0
 
     @classmethod
     def of(cls, decider: "Decider") -> "HoldingPolicy":
-        def decide(frames: tuple[np.ndarray, ...], rng: np.random.Generator) -> tuple[Any, int]:
-            hold = decider.decide(frames, rng, None)
+        def decide(play: Playthrough, rng: np.random.Generator) -> tuple[Any, int]:
+            hold = decider.decide(play.frames, rng, None)
             return hold.action, hold.length
 
         return cls(decide)
 
     def __call__(self, play: Playthrough, rng: np.random.Generator) -> Any:
         if play.at_start or not self._steps_left:
-            self._action, self._steps_left = self._decide(play.frames, rng)
+            self._action, self._steps_left = self._decide(play, rng)
             self.decisions += 1
         self._steps_left -= 1
         return self._action

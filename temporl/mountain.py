@@ -12,6 +12,8 @@ ENV_ID = "DenseMountainCar-v0"
 class DenseMountainCar(gym.Env):
     """A step is four of the standard car's. It costs a tenth of the distance to the goal."""
 
+    draws_only_from_np_random = True
+
     def __init__(self) -> None:
         self.action_space = gym.spaces.Discrete(3)
         self.observation_space = gym.spaces.Box(*np.array([[-1.2, -0.07], [0.6, 0.07]], np.float32))

@@ -26,7 +26,7 @@ def _load_deep(config: Config | ContinuousConfig, game: Game, weights: Path, _: 
 def _load_tabular(config: TabularConfig, game: Game, weights: Path, _: bool) -> Player:
     agent = tabular_agent.TabularAgent(config)
     agent.load_weights(weights)
-    return Player(game, HoldingPolicy(agent.decide))
+    return Player(game, agent.player().policy)
 
 
 DEEP = Playback(Config, lambda config: environment.make(config, training=False), _load_deep)

@@ -17,9 +17,16 @@ from temporl.memory import Hold, Memory, Records
 from temporl.networks import build_q_networks
 
 
+def _scales_pixels(config: Config, game: Game) -> bool:
+    """One of the authors' two Atari pipelines leaves pixels in 0..255."""
+    if game.is_atari or config.game_rules == 1:
+        return config.no_frame_skip
+    return game.spec.dtype == np.uint8
+
+
 class QDecider:
     def __init__(self, config: Config, game: Game) -> None:
-        self._config, self._constants = config, config.constants
+        self._config = config
         self._num_actions = game.num_actions
         self._lengths = config.dar_lengths if config.agent == "dar" else [1]
         self.networks = build_q_networks(
@@ -28,14 +35,14 @@ class QDecider:
             game.num_actions * len(self._lengths),
             config.skip_net_max_skips,
             config.hidden_units,
-            1 / 255 if config.no_frame_skip else 1,
+            1 / 255 if _scales_pixels(config, game) else 1,
             stream(config.seed, "network"),
         )
         self.acting = ActingNetworks(self.networks, game.spec.history)
 
     def decide(self, frames: Frames, rng: np.random.Generator, steps: int | None) -> Hold:
         """Two independent epsilon-greedy choices. A network runs only if its answer is used."""
-        epsilon = 0.0 if steps is None else self._constants.epsilon(steps)
+        epsilon = 0.0 if steps is None else self._config.epsilon(steps)
         if rng.random() < epsilon:
             output = draw_index(self._num_actions * len(self._lengths), rng)
         else:
@@ -52,43 +59,40 @@ class QDecider:
 
 class QLearner(Learner):
     def __init__(self, config: Config, game: Game) -> None:
-        self._config, self._constants = config, config.constants
+        self._config = config
         decider = QDecider(config, game)
         networks = decider.networks
-        constants = self._constants
-        self.q = Trained(networks["q"], constants.learning_rate, constants.grad_clip)
+        self.q = Trained(networks["q"], config.learning_rate, config.grad_clip)
         self.skip = None
         records: Records = "holds" if config.agent == "dar" else "steps"
         if "skip" in networks:
-            self.skip = Trained(
-                networks["skip"], constants.learning_rate, constants.grad_clip, False
-            )
+            self.skip = Trained(networks["skip"], config.learning_rate, config.grad_clip, False)
             records = "sub_holds"
-        self._loss = huber_loss if constants.loss == "huber" else squared_loss
+        self._loss = huber_loss if config.loss == "huber" else squared_loss
         # A target that moves with every update does so within the same call.
-        self._fused_target = constants.target_update_freq == constants.train_freq
+        self._fused_target = config.target_update_freq == config.train_freq
         memory = Memory(
-            records, game.spec, constants.buffer_size, config.discount, config.skip_net_max_skips
+            records, game.spec, config.buffer_size, config.discount, config.skip_net_max_skips
         )
         trained = [self.q, *([self.skip] if self.skip else [])]
         rng = stream(config.seed, "replay")
-        super().__init__(decider, trained, memory, game.spec, constants.batch_size, rng)
+        super().__init__(decider, trained, memory, game.spec, config.batch_size, rng)
 
     def learn(self, steps: int) -> Row:
-        constants, statistics = self._constants, {}
-        if steps <= constants.learning_starts:
+        config, statistics = self._config, {}
+        if steps <= config.learning_starts:
             return {}
-        if steps % constants.train_freq == 0 and len(self.memory.transitions):
+        if steps % config.train_freq == 0 and len(self.memory.transitions):
             statistics = self.update()
-        if steps % constants.target_update_freq == 0 and not self._fused_target:
-            self.q.move_target(constants.tau)
+        if steps % config.target_update_freq == 0 and not self._fused_target:
+            self.q.move_target(config.tau)
         return statistics
 
     def gradient_step(self, batch: Batch, skips: Batch | None = None) -> dict[str, tf.Tensor]:
         statistics = {} if skips is None else {"skip_loss": self.fit_skip(skips)}
         statistics["loss"] = self.fit_q(batch)
         if self._fused_target:
-            self.q.move_target(self._constants.tau)
+            self.q.move_target(self._config.tau)
         return statistics
 
     def fit_q(self, batch: Batch) -> tf.Tensor:

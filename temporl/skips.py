@@ -3,11 +3,12 @@
 K(s_t, j | a) -> sum over k < j of gamma^k r_(t+k), + gamma^j (1 - d) V(s_(t+j))
 """
 
-import numba
 import numpy as np
 
+from common.compiled import compiled
 
-@numba.njit(cache=True)
+
+@compiled
 def sub_hold_returns(rewards: np.ndarray, gamma: float) -> np.ndarray:
     """For each i, the discounted sum of rewards[i:]: the return of the hold's last m - i steps."""
     returns, total = np.empty(len(rewards)), 0.0

@@ -41,20 +41,23 @@ def play_episode(
     epsilon: float,
     learn: bool,
     rng: np.random.Generator,
-) -> tuple[float, int, int]:
-    """Plays from the state path[0], and fills `path`. Returns the return, steps and decisions."""
+) -> tuple[float, int, int, bool]:
+    """Plays from the state path[0] until the episode ends or `path` is full.
+
+    Returns the return, the steps, the decisions, and whether the episode ended.
+    """
     rewards, steps, decisions, over = np.empty(len(path)), 0, 0, False
-    while not over:
+    while not over and steps + 1 < len(path):
         state, first = path[steps], steps
         action, hold = decide(tables, state, epsilon, learn, rng)
         decisions += 1
-        while steps < first + hold and not over:
+        while steps < min(first + hold, len(path) - 1) and not over:
             moved = _move(game, path[steps], action, steps + 1, rng)
             path[steps + 1], rewards[steps], terminated, truncated = moved
             steps, over = steps + 1, terminated or truncated
             if learn:
                 update(tables, path[first : steps + 1], action, rewards[first:steps], terminated)
-    return rewards[:steps].sum(), steps, decisions
+    return rewards[:steps].sum(), steps, decisions, over
 
 
 @compiled

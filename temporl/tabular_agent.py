@@ -6,7 +6,10 @@ import gymnasium as gym
 import h5py
 import numpy as np
 
-from common.envs.game import Game, make_game
+from common.config import reached
+from common.envs.factory import game_of
+from common.envs.game import SHARED_CAP, Game
+from common.envs.playthrough import Playthrough, last_numbers
 from common.errors import UsageError
 from common.play import Player
 from common.randomness import draw_seed, stream
@@ -22,8 +25,9 @@ MAX_ENTRIES = 100_000_000
 _LAST_LOG_EPSILON = 1e-6
 
 
-def epsilon(config: TabularConfig, episode: int, horizon: int) -> float:
-    progress = min(episode, horizon - 1) / (horizon - 1)
+def epsilon(config: TabularConfig, done: int, length: int) -> float:
+    """After `done` of the `length` episodes or steps over which it falls."""
+    progress = min(done, length - 1) / max(length - 1, 1)
     if config.agent_eps_decay == "linear":
         return config.agent_eps * (1 - progress)
     if config.agent_eps_decay == "log":
@@ -32,7 +36,9 @@ def epsilon(config: TabularConfig, episode: int, horizon: int) -> float:
 
 
 def _make_game(config: TabularConfig) -> grids.Grid | Game:
-    if grid := grids.make_grid(config.env, config.env_max_steps, config.stochasticity):
+    if grid := grids.make_grid(
+        config.env, config.max_episode_steps or SHARED_CAP, config.stochasticity
+    ):
         if config.env_kwargs.keys() - {"render_mode"}:
             raise UsageError(f"{config.env} takes no --env_kwargs")
         return grid
@@ -42,22 +48,21 @@ def _make_game(config: TabularConfig) -> grids.Grid | Game:
         )
     if config.stochasticity:
         raise UsageError("--stochasticity is for the lava grids")
-    game = make_game(config.env, config.env_kwargs)
+    game = game_of(config)
     if not isinstance(space := game.env.observation_space, gym.spaces.Discrete):
         raise UsageError(
             f"a table needs Discrete observations, and {config.env} shows a {type(space).__name__}"
         )
-    game.tighten_limit(config.env_max_steps)
     return game
 
 
 def make_gymnasium_game(config: TabularConfig) -> Game:
     game = _make_game(config)
-    return game if isinstance(game, Game) else Game(config.env, grids.GridEnv(game), None)
+    return game if isinstance(game, Game) else Game(config.env, grids.GridEnv(game), game.max_steps)
 
 
 class TabularAgent:
-    """A `common.run.runner.Agent` whose steps are episodes."""
+    """A `common.run.agent.Agent` whose steps are episodes."""
 
     def __init__(self, config: TabularConfig) -> None:
         self._config = config
@@ -73,30 +78,39 @@ class TabularAgent:
             raise UsageError(f"the tables for {config.env} would have over {MAX_ENTRIES:,} entries")
         q, skip = np.zeros(shape), np.zeros((*shape, holds))
         self.tables = Tables(q, skip, config.discount, config.learning_rate)
-        self._path = np.zeros(config.env_max_steps + 1, np.int64)
+        self._shown_game = make_gymnasium_game(config)
+        self._path = np.zeros((self._shown_game.step_limit or SHARED_CAP) + 1, np.int64)
         self._rng = stream(config.seed, "exploration")
-        self._horizon = config.episodes  # Of the epsilon schedule; a continued run keeps it.
-        self.steps = self._training_steps = 0
+        # The length of the epsilon schedule, in one unit or the other. A continued run keeps it.
+        self._episodes, self._budget = config.episodes, config.max_env_steps
+        self.steps = self.env_steps = 0
 
     @property
     def finished(self) -> bool:
-        return self.steps > self._config.episodes
+        return reached(self.steps - 1, self._config.episodes)
 
     def advance(self) -> Row:
-        exploration = epsilon(self._config, self.steps, self._horizon)
-        total, steps, decisions = self._play(self._game, exploration, True, self._rng)
-        self.steps += 1
-        self._training_steps += steps
-        return {
+        config = self._config
+        done = self.steps if self._episodes else self.env_steps
+        exploration = epsilon(config, done, self._episodes or self._budget or 1)
+        path = self._path[: config.max_env_steps and config.max_env_steps - self.env_steps + 1]
+        total, steps, decisions, is_over = self._play(
+            self._game, path, exploration, True, self._rng
+        )
+        self.steps, self.env_steps = self.steps + 1, self.env_steps + steps
+        if not is_over:  # The budget has cut it short.
+            return {}
+        game = self._game
+        return (last_numbers(game, game.last_info) if isinstance(game, Game) else {}) | {
             "episode_return": total,
             "episode_length": steps,
             "episode_decisions": decisions,
-            "training_steps": self._training_steps,
+            "training_steps": self.env_steps,
         }
 
     def evaluate(self) -> Row:
         game, rng = self._eval_game, stream(self._config.seed, "evaluation", self.steps)
-        total, steps, decisions = self._play(game, 0.0, False, rng)
+        total, steps, decisions, _ = self._play(game, self._path, 0.0, False, rng)
         if isinstance(game, grids.Grid) and not self._config.no_render:
             heading = f"After episode {self.steps - 1}: {steps} steps, {decisions} decisions"
             console.say(f"{heading}\n{grids.draw(game, self._path[: steps + 1].tolist())}")
@@ -106,21 +120,28 @@ class TabularAgent:
             "avg_num_decs_per_eval_ep": decisions,
         }
 
-    def decide(self, frames: tuple[np.ndarray, ...], rng: np.random.Generator) -> tuple[int, int]:
-        """The greedy action and hold for a one-hot observation."""
-        return decide(self.tables, int(frames[-1].argmax()), 0.0, False, rng)
-
     def player(self) -> Player:
-        return Player(make_gymnasium_game(self._config), HoldingPolicy(self.decide))
+        """Greedy, by the tables as they are now."""
+        tables = self.tables._replace(q=self.tables.q.copy(), skip=self.tables.skip.copy())
+
+        def greedy(play: Playthrough, rng: np.random.Generator) -> tuple[int, int]:
+            return decide(tables, int(play.frames[-1].argmax()), 0.0, False, rng)
+
+        return Player(self._shown_game, HoldingPolicy(greedy))
 
     def _play(
-        self, game: grids.Grid | Game, exploration: float, learn: bool, rng: np.random.Generator
-    ) -> tuple[float, int, int]:
-        play, self._path[0] = play_episode, 0  # Every grid starts at its top left.
+        self,
+        game: grids.Grid | Game,
+        path: np.ndarray,
+        exploration: float,
+        learn: bool,
+        rng: np.random.Generator,
+    ) -> tuple[float, int, int, bool]:
+        play, path[0] = play_episode, 0  # Every grid starts at its top left.
         if isinstance(game, Game):
-            play, self._path[0] = play_episode.py_func, game.reset(draw_seed(rng)).frame.argmax()
-        total, steps, decisions = play(self.tables, game, self._path, exploration, learn, rng)
-        return float(total), steps, decisions
+            play, path[0] = play_episode.py_func, game.reset(draw_seed(rng)).frame.argmax()
+        total, steps, decisions, is_over = play(self.tables, game, path, exploration, learn, rng)
+        return float(total), steps, decisions, is_over
 
     def save_weights(self, path: Path) -> None:
         """In the form that Keras gives a model whose own two weights are Q and the skip-Q."""
@@ -137,12 +158,14 @@ class TabularAgent:
 
     def get_state(self) -> State:
         return {
-            "counters": (self.steps, self._training_steps, self._horizon),
+            "counters": (self.steps, self.env_steps, self._episodes),
+            "budget": self._budget,
             "tables": self.tables[:2],
             "stream": self._rng.bit_generator.state,
         }
 
     def set_state(self, state: State) -> None:
-        self.steps, self._training_steps, self._horizon = state["counters"]
+        self.steps, self.env_steps, self._episodes = state["counters"]
+        self._budget = state.get("budget")
         self.tables.q[...], self.tables.skip[...] = state["tables"]
         self._rng.bit_generator.state = state["stream"]

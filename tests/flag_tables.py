@@ -3,7 +3,7 @@
 import importlib
 import re
 
-from common.config import settings_of
+from common.config import flags_of
 from tests.runs import ROOT
 
 TABLE = re.compile(r"(<!-- flags of ([\w.]+) -->\n)(?:\|.*\n)*")
@@ -11,10 +11,10 @@ TABLE = re.compile(r"(<!-- flags of ([\w.]+) -->\n)(?:\|.*\n)*")
 
 def table(program):
     lines = ["| Flag | Default | Meaning |", "|---|---|---|"]
-    for setting in settings_of(importlib.import_module(program).Config).values():
+    for setting in flags_of(importlib.import_module(program).Config).values():
         choices = f" One of {', '.join(f'`{c}`' for c in setting.choices)}." * bool(setting.choices)
         names = ", ".join(f"`--{name}`" for name in (setting.name, setting.alias) if name)
-        meaning = (setting.help + choices).replace("|", r"\|")
+        meaning = (setting.description + choices).replace("|", r"\|")
         lines.append(f"| {names} | `{setting.default_text}` | {meaning} |")
     return "\n".join(lines) + "\n"
 

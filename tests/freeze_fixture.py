@@ -17,7 +17,7 @@ SMALLER = {"ddpg": {"agent": "DDPG", "start_timesteps": 50}}
 def freeze(name):
     with tempfile.TemporaryDirectory() as parent:
         folder = PROGRAMS[name].train(
-            Path(parent, name), xla=True, use_tensorboard=False, **SMALLER.get(name, {})
+            Path(parent, name), use_tensorboard=False, **SMALLER.get(name, {})
         )
         for older in sorted(folder.glob("checkpoints/*"))[:-1]:
             older.unlink()

@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib
-from unittest import mock
 
 GAME = "tests.games:Awkward-v0"
 BOX, TABLE = ({"env_kwargs": {"kind": kind}} for kind in ("box", "table"))
@@ -19,12 +18,8 @@ class Program:
         given = {"env": GAME, "run_dir": folder, self.length_flag: self.length}
         return importlib.import_module(self.module).Config(**given | self.settings | more)
 
-    def train(self, folder, xla=False, **more):
-        """Compiling by XLA would take half the time of such a run, so it has to be asked for."""
-        from common.nets.graph import Graph  # Late, since it imports TensorFlow.
-
-        with mock.patch("common.nets.update.Graph", lambda *args: Graph(*args[: 2 + xla])):
-            return importlib.import_module(self.module).main(self.config(folder, **more))
+    def train(self, folder, callbacks=(), **more):
+        return importlib.import_module(self.module).main(self.config(folder, **more), callbacks)
 
 
 _GUMBEL = {

@@ -2,6 +2,7 @@
 
 import collections
 import errno
+import importlib
 import itertools
 import json
 import multiprocessing
@@ -41,7 +42,7 @@ def before_each_advance(patch, act):
     patch.setattr(
         runner._Run,
         "_advance",
-        lambda run, schedule: (act(next(numbers), run._agent), ADVANCE(run, schedule)),
+        lambda run: (act(next(numbers), run._agent), ADVANCE(run)),
     )
 
 
@@ -83,18 +84,6 @@ def test_a_signal_a_second_process_and_a_move(name, unbroken, tmp_path, monkeypa
     with pytest.raises(UsageError, match=r"--seed=\d+ \(now 77\)"):
         program.train(folder, seed=77)
     runs.assert_same_run(program.train(folder.rename(tmp_path / "moved")), reference.folder)
-
-
-@pytest.mark.slow
-@each_program
-def test_compiled_updates_resume_exactly_too(name, unbroken, tmp_path, monkeypatch):
-    program, folder = PROGRAMS[name], tmp_path / "stopped"
-    stop = unbroken(name).advances // 2 + 1
-    with monkeypatch.context() as patch, pytest.raises(Interrupted):
-        before_each_advance(patch, lambda n, _: n == stop and signal.raise_signal(signal.SIGTERM))
-        program.train(folder, xla=True)
-    whole = program.train(tmp_path / "whole", xla=True)
-    runs.assert_same_run(program.train(folder, xla=True), whole)
 
 
 @each_program
@@ -214,14 +203,13 @@ def test_a_moved_run_plays_as_its_agent_did_and_is_filmed_and_plotted(name, unbr
         reference.folder, tmp_path / "moved", ignore=shutil.ignore_patterns("checkpoints")
     )
     settings = {"run": folder, "env": GAME, "episodes": 4, "seed": 5}
-    settings |= {"search": False} if name == "hiw" else {}  # As its own evaluations do.
     episodes = evaluate.main(evaluate.Config(video=video, **settings))
     assert [episode.rewards for episode in episodes] == reference.returns
     frames = sum(len(episode.actions) + 1 for episode in episodes)
     assert imageio_ffmpeg.count_frames_and_secs(video)[0] == frames
     (curve,) = plot.main(plot.Config(runs=[folder], metric="eval_return", out=tmp_path / "a.png"))
-    assert curve.points[:, 2].tolist() == runs.column(folder, "eval_return")
-    if name != "particles":
+    if name != "particles":  # Which does not learn, and so has one score.
+        assert curve.points[:, 2].tolist() == runs.column(folder, "eval_return")
         agent = TrainedAgent(folder, GAME)
         env = agent.make_env()
         assert env.action_space.contains(agent.act(env.reset(seed=0)[0]))
@@ -232,20 +220,16 @@ def test_a_folder_of_an_earlier_version_opens_whole_and_goes_on(name, tmp_path):
     with tarfile.open(runs.ROOT / "tests" / "fixtures" / f"{name}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     folder, program = tmp_path / name, PROGRAMS[name]
-    record, rows, weights = (
-        json.loads((folder / "config.json").read_text()),
-        runs.rows(folder),
-        runs.weights(folder),
-    )
+    rows, weights = runs.rows(folder), runs.weights(folder)
     assert evaluate.main(evaluate.Config(run=folder, env=GAME, episodes=1))[0].actions
-    settings = {key: record[key] for key in settings_of(type(program.config())) if key in record}
-    settings[program.length_flag] *= 2
+    settings = {"run_dir": folder, "env": GAME, program.length_flag: 2 * program.length}
     seen = []
     with pytest.MonkeyPatch.context() as patch:
         before_each_advance(
             patch, lambda number, _: number == 1 and seen.append(runs.weights(folder))
         )
-        program.train(folder, **settings)
+        module = importlib.import_module(program.module)
+        module.main(module.Config(**settings))
     assert seen == [weights]  # Written anew from the checkpoint.
     kept = [row for row in rows if "episode_return" in row]
     after = runs.rows(folder, "episode_return")

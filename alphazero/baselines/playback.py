@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from alphazero import environment
+from alphazero.baselines.gradient import environment
 from alphazero.baselines.gradient.config import GPOMDPConfig, GradientConfig, TRPOConfig
 from alphazero.baselines.returns.config import Config
 from alphazero.baselines.returns.environment import make
@@ -13,7 +13,7 @@ from common.play import Playback, Player
 
 
 def _make_game(config: GradientConfig) -> Game:
-    return environment.make(config, config.horizon, continuous=None)
+    return environment.make(config, for_evaluation=True)
 
 
 def _load_policy(config: GradientConfig, game: Game, weights: Path, _: bool) -> Player:
@@ -37,4 +37,4 @@ def _load_returns(config: Config, game: Game, weights: Path, _: bool) -> Player:
 
 TRPO = Playback(TRPOConfig, _make_game, _load_policy)
 GPOMDP = Playback(GPOMDPConfig, _make_game, _load_policy)
-UNCERTAINTY = Playback(Config, make, _load_returns)
+UNCERTAINTY = Playback(Config, lambda config: make(config, for_evaluation=True), _load_returns)

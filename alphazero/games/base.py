@@ -10,6 +10,7 @@ class StateGame(gym.Env, abc.ABC):
     """A step after the end pays 0, and ends again."""
 
     state: Any
+    draws_only_from_np_random = True
 
     @abc.abstractmethod
     def start(self) -> Any: ...

@@ -45,10 +45,11 @@ class _ClosedLoop(TracingPlanner):
 
     def _make_root(self, frame: np.ndarray) -> None:
         tree, mask = self.tree, self._mask
-        if self._network and self.options.bootstrap_last_state_value:
-            self._horizon = sys.maxsize
-        elif self._horizon != self._kept_horizon:  # A kept tree would end at the wrong depth.
-            tree.clear()
+        bootstraps = self._network is not None and self.options.bootstrap_last_state_value
+        if self._network is not None:  # At the search depth, a trace ends in the network's value.
+            self._horizon = sys.maxsize if bootstraps else self._steps_left
+        if not bootstraps and self._horizon != self._kept_horizon:
+            tree.clear()  # The kept tree would end at the wrong depth.
         self._kept_horizon = self._horizon - 1
         if tree.root != NO_NODE and mask is not None:
             legal, visits = tree.edge_legal[tree.root], tree.edge_visits[tree.root]
@@ -96,7 +97,8 @@ class OneChild(_ClosedLoop):
     def _trace(self) -> None:
         tree, world, has_network = self.tree, self.world, self._network is not None
         if has_network:
-            length, parent, action, leaf = self._descend(tree.arrays, tree.root, 0, self._horizon)
+            limit = min(self._horizon, self._depth)
+            length, parent, action, leaf = self._descend(tree.arrays, tree.root, 0, limit)
             if leaf == NO_NODE:
                 world.restore(tree.contents[parent].snapshot)
                 reward = world.step(action)
@@ -141,7 +143,7 @@ class Widening(_ClosedLoop):
         tree, world, alpha = self.tree, self.world, self.options.alpha
         node, depth, is_there = tree.root, 0, False  # Whether the simulator stands in `node`.
         state: State = tree.contents[node]
-        while not state.final:
+        while not state.final and depth < self._depth:
             action = self._select(tree.arrays, node, depth)
             children = state.outcomes.setdefault(action, {})
             if math.ceil(tree.edge_visits.item(node, action) ** alpha) >= len(children):

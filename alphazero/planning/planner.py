@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import math
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ class Options:
     depth_based_bias: bool = False
     particles: int = 10
     bootstrap_last_state_value: bool = True
+    search_depth: int | None = None
 
 
 class Root(NamedTuple):
@@ -80,7 +82,9 @@ class Planner(abc.ABC):
         self, real: Game, frame: Any, horizon: int, budget: int, rng: Generator, mask: Mask = None
     ) -> Root:
         """Plans `horizon` steps ahead of the real game, which now shows `frame` and `mask`."""
-        self._start, self._horizon, self._rng = self.world.capture(real, rng), horizon, rng
+        self._start, self._rng = self.world.capture(real, rng), rng
+        self._steps_left, self._depth = horizon, self.options.search_depth or sys.maxsize
+        self._horizon = min(horizon, self._depth)  # A node at this depth is final.
         self._mask = self.world.check_mask(mask)
         seed_compiled_code(rng)
         self.tree.reserve(budget + 2)

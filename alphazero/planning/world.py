@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from common.envs.game import Game
+from common.envs.game import Game, as_number
 from common.envs.simulator import Snapshot, make_simulator
 from common.errors import RunError
 from common.randomness import draw_seed
@@ -63,7 +63,8 @@ class World:
                 break
         self.calls += len(rewards)
         self._note(observation, terminated, truncated, info)
-        return np.sign(rewards).tolist() if self._takes_sign else rewards
+        is_plain = isinstance(reward, float | int) and not self._takes_sign
+        return rewards if is_plain else list(map(self.as_planned, rewards))
 
     def roll_out(self, steps: int, gamma: float, actions: Iterable[int] | None = None) -> float:
         """The discounted return of up to `steps` further actions, uniform among the legal ones."""
@@ -75,7 +76,7 @@ class World:
         total = 0.0
         for reward in reversed(rewards):
             total = reward + gamma * total
-        return float(total)
+        return as_number(total)
 
     def make_legal(self, action: int, mask: Mask) -> int:
         """The action itself if it is legal, and otherwise a uniformly drawn legal one."""
@@ -85,7 +86,7 @@ class World:
         return self._substitutes.choice(mask.nonzero()[0].tolist())
 
     def as_planned(self, reward: Any) -> float:
-        return float(np.sign(reward) if self._takes_sign else reward)
+        return float(np.sign(reward)) if self._takes_sign else as_number(reward)
 
     def check_mask(self, mask: Any) -> Mask:
         mask = None if mask is None else np.array(mask, bool).ravel()

@@ -12,10 +12,10 @@ from ale_py import roms
 
 from common.errors import UsageError
 
-ENTRY_POINT = "ale_py.env:AtariEnv"
 # In some games a reset ends within a frame, which a clone leaves out. Until the picture has
 # settled, a state can be neither cloned nor restored over.
 _UNSETTLED_FRAMES = 4
+MOST_FRAME_SKIP = 10_000
 
 ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
 
@@ -33,6 +33,9 @@ class AtariOptions:
     fire_to_start: bool = False  # Each life begins with actions 1 and 2, if the game has FIRE.
     ram: bool = False  # Show the 128 bytes of memory, divided by 255, and not the screen.
     for_planning: bool = False  # Refuse ids with sticky actions or their own frame skip.
+
+
+PLAIN = AtariOptions()
 
 
 class AtariEnv(gym.Env):
@@ -170,9 +173,11 @@ class AtariEnv(gym.Env):
         return frame[..., None], {"screen": screen, "lives": self._ale.lives()}
 
 
-def make(env_id: str, kwargs: Mapping[str, Any], options: AtariOptions) -> AtariEnv:
-    """The game behind an ale-py id, with that id's stickiness."""
-    kwargs = {"repeat_action_probability": 0.25, **kwargs}
+def make(
+    env_id: str, registered: Mapping[str, Any], typed: Mapping[str, Any], options: AtariOptions
+) -> AtariEnv:
+    """The game behind an ale-py id, with that id's stickiness. Only a typed frame skip counts."""
+    kwargs = {"repeat_action_probability": 0.25, **registered, **typed}
     sticky, skip = kwargs["repeat_action_probability"], kwargs.pop("frameskip", 4)
     if options.for_planning and (sticky or skip != 1):
         fault = "sticky actions, which no snapshot can repeat" if sticky else "its own frame skip"
@@ -183,8 +188,13 @@ def make(env_id: str, kwargs: Mapping[str, Any], options: AtariOptions) -> Atari
             else """--env_kwargs='{"frameskip": 1, "repeat_action_probability": 0}'"""
         )
         raise UsageError(f"{env_id} has {fault}; use {remedy}")
-    if kwargs.pop("obs_type", "rgb") == "ram" and not options.ram:
-        raise UsageError(f"this program reads the screen of {env_id}; drop obs_type")
+    if "frameskip" in typed and not options.for_planning:
+        if type(skip) is not int or not 1 <= skip <= MOST_FRAME_SKIP:
+            raise UsageError(f"frameskip must be from 1 to {MOST_FRAME_SKIP:,}, got {skip!r}")
+        options = dataclasses.replace(options, frame_skip=skip)
+    kwargs.pop("obs_type", None)
+    if typed.get("obs_type", read := "ram" if options.ram else "grayscale") != read:
+        raise UsageError(f"this program reads {env_id} as obs_type={read}; drop obs_type")
     return AtariEnv(options, **kwargs)
 
 

@@ -1,12 +1,10 @@
-"""Any Gymnasium game behind one small interface, and the factory that finds it by id."""
+"""Any Gymnasium game behind one small interface, and how it is made."""
 
 import dataclasses
-import difflib
 import functools
-import importlib
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -14,11 +12,29 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from common.envs import atari
-from common.envs.observations import FrameEncoder, ObservationSpec
-from common.errors import RunError, UsageError, describe
+from common.envs.global_generators import GlobalGenerators, given_back
+from common.envs.observations import FrameEncoder
+from common.envs.registry import ATARI_ENTRY_POINT, find_spec
+from common.errors import GameError, UsageError, describe, describe_with_place
 
-_PLAIN_ATARI = atari.AtariOptions()
-EVALUATION_STEP_CAP = 27_000  # For a game with no limit of its own.
+SHARED_CAP = 27_000  # Steps of an episode, in a game that declares no limit.
+MOST_ACTIONS = 10**6
+_ADDED_BY_MAKE = (
+    gym.wrappers.TimeLimit,
+    gym.wrappers.OrderEnforcing,
+    gym.wrappers.PassiveEnvChecker,
+)
+
+
+def read_mask(info: Mapping[str, Any]) -> np.ndarray | None:
+    """[A] whether each action is legal now, or None if the game does not say."""
+    mask = info.get("action_mask")
+    return None if mask is None else np.array(mask, bool).ravel()
+
+
+def as_number(value: Any) -> float:
+    """A number, or the one number that an array holds."""
+    return float(value if isinstance(value, float | int) else np.asarray(value).item())
 
 
 class Outcome(NamedTuple):
@@ -32,9 +48,7 @@ class Outcome(NamedTuple):
 
     @property
     def mask(self) -> np.ndarray | None:
-        """[A] whether each action is legal now, or None if the game does not say."""
-        mask = self.info.get("action_mask")
-        return None if mask is None else np.array(mask, bool).ravel()
+        return read_mask(self.info)
 
     def matches(self, other: "Outcome") -> bool:
         return self[1:4] == other[1:4] and np.array_equal(self.frame, other.frame)
@@ -49,22 +63,36 @@ class Game:
     """
 
     def __init__(
-        self, name: str, env: gym.Env, step_limit: int | None, continuous: bool | None = False
+        self,
+        name: str,
+        env: gym.Env,
+        step_limit: int | None,
+        continuous: bool | None = False,
+        scales_pixels: bool = True,
     ) -> None:
         self.name = name
         self.env = env
-        self.step_limit = step_limit
+        self.step_limit = self.own_limit = step_limit
         self.elapsed = 0
+        self.last_info: Mapping[str, Any] = {}
+        for kind in ("action_space", "observation_space"):
+            if not isinstance(getattr(env, kind, None), gym.Space):
+                raise UsageError(
+                    f"{name} breaks the Gymnasium API: its {kind} is no gymnasium.Space"
+                )
         self.continuous = isinstance(env.action_space, gym.spaces.Box)
         self._read_actions(env.action_space, self.continuous if continuous is None else continuous)
-        self.encoder = FrameEncoder(env.observation_space, shrinks=not self.is_atari)
-        self.spec = ObservationSpec(self.encoder.shape, self.encoder.dtype)
+        self.encoder = FrameEncoder(env.observation_space, not self.is_atari, scales_pixels)
+        self.spec = self.encoder.spec()
         self._has_floats = self.spec.dtype != np.uint8
+        self._globals = None if _is_tidy(env) else GlobalGenerators()
 
     def _read_actions(self, space: gym.Space, continuous: bool) -> None:
         kinds = {gym.spaces.Discrete: "discrete", gym.spaces.Box: "continuous"}
         if isinstance(space, gym.spaces.Discrete) and not continuous:
             self.num_actions, self.first_action = int(space.n), int(space.start)
+            if self.num_actions > MOST_ACTIONS:
+                raise UsageError(f"{self.name} has over the limit of {MOST_ACTIONS:,} actions")
             self.decode: Callable[[Any], Any] = functools.partial(operator.add, self.first_action)
         elif isinstance(space, gym.spaces.Box) and continuous:
             if not space.is_bounded() or space.dtype.kind != "f":
@@ -83,32 +111,72 @@ class Game:
     def is_atari(self) -> bool:
         return isinstance(self.env, atari.AtariEnv)
 
-    def tighten_limit(self, steps: int) -> None:
-        """Cuts episodes there, unless the game's own limit comes sooner."""
-        self.step_limit = min(steps, self.step_limit or steps)
+    @property
+    def may_never_end(self) -> bool:
+        """Whether only the shared cap bounds its episodes."""
+        return self.own_limit is None and self.step_limit == SHARED_CAP
 
     def describe(self) -> str:
         shape = "x".join(map(str, self.spec.shape))
         text = f"{self.name}: actions {self.env.action_space}, observations of shape {shape}"
+        if left_out := self.encoder.left_out:
+            text += f"; left out, for having no fixed size: {', '.join(left_out)}"
         return f"{text}, {self.env.describe()}" if isinstance(self.env, atari.AtariEnv) else text
+
+    def summary(self) -> list[str]:
+        """The lines that a run shows at its start."""
+        if self.step_limit is None:
+            ending = "when the game does"
+        elif self.step_limit == self.own_limit:
+            ending = f"at the game's own limit of {self.step_limit:,} steps"
+        elif self.may_never_end:
+            ending = f"at the shared cap of {SHARED_CAP:,} steps, as the game declares no limit"
+        else:
+            ending = f"at {self.step_limit:,} steps (--max_episode_steps)"
+            ending += f", in place of the game's own {self.own_limit:,}" if self.own_limit else ""
+        return [f"Game      {self.describe()}", f"Episodes  end {ending}"]
+
+    def seed_generators(self, *seed: int) -> None:
+        """Seeds what a game may draw from besides its `np_random`: its spaces, and the globals."""
+        if self._globals is not None:
+            self._globals.seed(seed)
+            for space in (self.env.observation_space, self.env.action_space):
+                space.seed(int(np.random.randint(2**31 - 1)))
+
+    def seed_globals(self, seed: Sequence[int]) -> None:
+        if self._globals is not None:
+            self._globals.seed(seed)
 
     def reset(self, seed: int) -> Outcome:
         self.elapsed = 0
-        return self._first_outcome(*self.env.reset(seed=seed))
+        self.seed_generators(seed)
+        try:
+            return self._first_outcome(*self.env.reset(seed=seed))
+        except GameError:
+            raise
+        except Exception as error:
+            raise GameError(f"{self.name} raised {describe_with_place(error)} in reset") from error
 
     def next_life(self) -> Outcome:
         assert isinstance(self.env, atari.AtariEnv)
         return self._first_outcome(*self.env.next_life())
 
     def step(self, action: Any) -> Outcome:
-        observation, reward, terminated, truncated, info = self.env.step(self.decode(action))
+        if self._globals is not None:
+            self._globals.take_turn()
         self.elapsed += 1
+        try:
+            observation, reward, terminated, truncated, info = self.env.step(self.decode(action))
+            frame, reward = self._frame(observation), as_number(reward)
+        except GameError:
+            raise
+        except Exception as error:
+            fault = describe_with_place(error)
+            raise GameError(f"{self.name} raised {fault} on move {self.elapsed}") from error
         if not math.isfinite(reward):
-            raise RunError(f"{self.name} gave a {_fault(reward)} reward on move {self.elapsed}")
-        truncated = truncated or self.elapsed == self.step_limit
-        return Outcome(
-            self._frame(observation), float(reward), bool(terminated), bool(truncated), info
-        )
+            raise GameError(f"{self.name} gave a {_fault(reward)} reward on move {self.elapsed}")
+        truncated, self.last_info = truncated or self.elapsed == self.step_limit, info
+        return Outcome(frame, reward, bool(terminated), bool(truncated), info)
 
     def close(self) -> None:
         self.env.close()
@@ -120,8 +188,18 @@ class Game:
     def _frame(self, observation: Any) -> np.ndarray:
         frame = self.encoder(observation)
         if self._has_floats and not np.isfinite(frame).all():
-            raise RunError(f"{self.name} gave a {_fault(frame)} observation on move {self.elapsed}")
+            raise GameError(
+                f"{self.name} gave a {_fault(frame)} observation on move {self.elapsed}"
+            )
         return frame
+
+
+def _is_tidy(env: gym.Env) -> bool:
+    """Whether it is known to draw from its own `np_random` alone, if at all."""
+    if isinstance(env, gym.Wrapper):
+        return getattr(env, "stateless", False) and _is_tidy(env.env)
+    is_stock = type(env).__module__.startswith("gymnasium.envs.") or isinstance(env, atari.AtariEnv)
+    return is_stock or getattr(env, "draws_only_from_np_random", False)
 
 
 def _to_bounds(space: gym.spaces.Box, action: np.ndarray) -> np.ndarray:
@@ -136,35 +214,31 @@ def _fault(values: Any) -> str:
 def make_game(
     name: str,
     kwargs: Mapping[str, Any],
-    atari_options: atari.AtariOptions = _PLAIN_ATARI,
+    atari_options: atari.AtariOptions = atari.PLAIN,
     continuous: bool | None = False,
+    seed: int = 0,
+    scales_pixels: bool = True,
 ) -> Game:
-    """Makes the game called `name`: a Gymnasium id, or `module:Id` to import a module first.
+    """Makes the game that `--env=name` names.
 
-    A `render_mode` among the `kwargs` reaches only a game that offers it.
+    `seed` is for a constructor that draws from the global generators. The render mode "rgb_array"
+    reaches only a game that offers it.
     """
     spec = find_spec(name)
     kwargs = dict(kwargs)
     render_mode = kwargs.pop("render_mode", None)
-    step_limit = kwargs.pop("max_episode_steps", spec.max_episode_steps)
-    if step_limit is not None and not (isinstance(step_limit, int) and step_limit > 0):
-        raise UsageError(f"max_episode_steps must be a positive whole number, got {step_limit!r}")
+    typed_limit = kwargs.pop("max_episode_steps", spec.max_episode_steps)
+    if typed_limit is not None and not (isinstance(typed_limit, int) and typed_limit > 0):
+        raise UsageError(f"max_episode_steps must be a positive whole number, got {typed_limit!r}")
     try:
-        if spec.entry_point == atari.ENTRY_POINT:
-            env: gym.Env = atari.make(spec.id, {**spec.kwargs, **kwargs}, atari_options)
-            game = Game(name, env, step_limit, continuous)
-            game.spec = dataclasses.replace(
-                game.spec, history=atari_options.history, pad_zeros=atari_options.pad_zeros
-            )
-            return game
-        bare = dataclasses.replace(
-            spec, max_episode_steps=None, order_enforce=False, disable_env_checker=True
-        )
-        env = gym.make(bare, **kwargs)
-        if render_mode in env.metadata.get("render_modes", ()):
-            env.close()
-            env = gym.make(bare, render_mode=render_mode, **kwargs)
-        return Game(name, env, step_limit, continuous)
+        if spec.entry_point == ATARI_ENTRY_POINT:
+            env: gym.Env = atari.make(spec.id, spec.kwargs, kwargs, atari_options)
+        else:
+            env = _construct(spec, kwargs, seed)
+        if render_mode not in (None, "rgb_array", *(modes := env.metadata.get("render_modes", ()))):
+            raise UsageError(f"{name} has no render_mode {render_mode!r} here; drop it")
+        if render_mode in modes and not isinstance(env, atari.AtariEnv):
+            env = _construct_rendered(env, spec, kwargs | {"render_mode": render_mode}, seed)
     except UsageError:
         raise
     except gym.error.DependencyNotInstalled as error:
@@ -174,30 +248,33 @@ def make_game(
     except Exception as error:
         remedy = "; check --env_kwargs" if kwargs else ""
         raise UsageError(f"cannot make {name}: {describe(error)}{remedy}") from error
+    while type(env) in _ADDED_BY_MAKE:  # By a factory that calls gym.make itself.
+        assert isinstance(env, gym.Wrapper)
+        typed_limit, env = typed_limit or vars(env).get("_max_episode_steps"), env.env
+    game = Game(name, env, typed_limit, continuous, scales_pixels)
+    if game.is_atari:
+        stacking = {"history": atari_options.history, "pad_zeros": atari_options.pad_zeros}
+        game.spec = dataclasses.replace(game.spec, **stacking)  # type: ignore[arg-type]
+    return game
 
 
-def find_spec(name: str) -> EnvSpec:
-    module, _, env_id = name.rpartition(":")
-    if module:
-        try:
-            importlib.import_module(module)
-        except Exception as error:
-            raise UsageError(
-                f"cannot import {module!r} for --env: {describe(error)}; "
-                "run from its folder or set PYTHONPATH"
-            ) from error
-    if env_id not in gym.registry:
-        raise UsageError(f"unknown game {env_id!r}; {_suggestion(env_id)}")
-    return gym.registry[env_id]
+def _construct(spec: EnvSpec, kwargs: Mapping[str, Any], seed: int) -> gym.Env:
+    """Without Gymnasium's own wrappers. Every instance of a run draws the same layout."""
+    bare = dataclasses.replace(
+        spec, max_episode_steps=None, order_enforce=False, disable_env_checker=True
+    )
+    with given_back():
+        GlobalGenerators().seed([seed])
+        return gym.make(bare, **kwargs)
 
 
-def _suggestion(env_id: str) -> str:
-    # Of an Atari game's ids, offer the one that runs, also for its bare name.
-    known = {}
-    for other, spec in gym.registry.items():
-        if spec.entry_point != atari.ENTRY_POINT:
-            known[other.lower()] = other
-        elif other.endswith("NoFrameskip-v4"):
-            known[other.lower()] = known[other.removesuffix("NoFrameskip-v4").lower()] = other
-    close = difflib.get_close_matches(env_id.lower().replace("deterministic", ""), known, n=1)
-    return f"did you mean {known[close[0]]}?" if close else "name your own as --env=module:Id"
+def _construct_rendered(
+    plain: gym.Env, spec: EnvSpec, kwargs: Mapping[str, Any], seed: int
+) -> gym.Env:
+    try:
+        env = _construct(spec, kwargs, seed)
+    except TypeError:  # It draws without being told a mode, or it is made by a plain factory.
+        plain.unwrapped.render_mode = kwargs["render_mode"]
+        return plain
+    plain.close()
+    return env

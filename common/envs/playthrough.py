@@ -1,13 +1,19 @@
 """A game in play, episode after episode, that can be saved in the middle of one."""
 
+import math
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from common.envs.game import Game, Outcome
+from common.envs.game import Game, Outcome, read_mask
+from common.errors import GameError
 from common.randomness import draw_seed
 from common.run import console
+
+# A game's own number must not pass for one of ours.
+_OUR_KEYS = ("step", "seconds", "env_steps", "simulator_calls", "episode", "eval_")
 
 
 class Playthrough:
@@ -20,6 +26,8 @@ class Playthrough:
         self._rng = rng
         self._ends_at_lost_life = ends_at_lost_life
         self.frames: tuple[np.ndarray, ...] = ()  # The observation, oldest first.
+        self.mask: np.ndarray | None = None  # [A] the legal actions, if the game says.
+        self.info: Mapping[str, Any] = {}  # Of the last step.
         self.score = 0.0  # Of the whole game.
         self.reward = 0.0  # Of the last step.
         self.over = True  # The whole game is.
@@ -41,10 +49,10 @@ class Playthrough:
         """A lost life counts as `terminated` if that was asked for."""
         self.actions.append(action)
         outcome = self.game.step(action)
-        self.show(outcome.frame, first=False)
         self.reward = outcome.reward
         self.score += outcome.reward
         self.needs_start = self.over = outcome.terminated or outcome.truncated
+        self.show(outcome.frame, outcome.info, first=False)
         if self._ends_at_lost_life:
             lives, self._lives = self._lives, outcome.info["lives"]
             if 0 < self._lives < lives:
@@ -59,12 +67,22 @@ class Playthrough:
         self.score = outcome.reward
         self._show_first(outcome)
 
-    def show(self, frame: np.ndarray, first: bool) -> None:
+    def episode_row(self) -> dict[str, float]:
+        """What is logged of the game that has just ended."""
+        scores = {"episode_return": self.score, "episode_length": len(self.actions)}
+        return last_numbers(self.game, self.info) | scores
+
+    def show(self, frame: np.ndarray, info: Mapping[str, Any], first: bool) -> None:
         self.frames = self.game.spec.first_stack(frame) if first else (*self.frames[1:], frame)
-        self.at_start = first
+        self.info, self.at_start = info, first
+        self.mask = None if self.game.continuous else read_mask(info)
+        if self.mask is not None and not self.mask.any():
+            if not self.over:
+                raise GameError(f"{self.game.name} allows no action, but its episode has not ended")
+            self.mask = ~self.mask  # A time limit may still bootstrap from here.
 
     def _show_first(self, outcome: Outcome) -> None:
-        self.show(outcome.frame, first=True)
+        self.show(outcome.frame, outcome.info, first=True)
         self._lives, self.needs_start = outcome.info.get("lives", 0), False
 
     def get_state(self) -> dict[str, Any]:
@@ -92,6 +110,16 @@ class Playthrough:
         if self.over or not np.array_equal(self.frames[-1], state["frame"]):
             self.needs_start = self.over = True
             warn_unrepeatable(self.game.name)
+
+
+def last_numbers(game: Game, info: Mapping[str, Any]) -> dict[str, float]:
+    """The numbers in the `info` of an episode's last step, such as "is_success"."""
+    return {
+        f"info_{key}" if key.startswith(_OUR_KEYS) else key: float(value)
+        for key, value in ({} if game.is_atari else info).items()
+        if isinstance(key, str) and isinstance(value, numbers.Real | np.bool_)
+        if math.isfinite(value)
+    }
 
 
 def warn_unrepeatable(name: str) -> None:

@@ -4,20 +4,25 @@ A snapshot holds everything that affects the future, the step count included, bu
 stream: a simulator draws its own noise, so a planner never sees the real game's.
 """
 
+import contextlib
 import copy
 import random
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
 
+from common.envs.check import CHECK_STEPS
 from common.envs.game import Game, Outcome
+from common.envs.global_generators import given_back
 from common.envs.snapshots import Snapshots, draws_no_noise, find_snapshots
-from common.errors import RunError, UsageError, describe
-from common.randomness import stream
+from common.errors import GameError, UsageError, describe
+from common.randomness import draw_legal, stream
+from common.run import console
 
-_CHECK_STEPS = 24
+_SLOW_COPY_SECONDS, _SLOW_COPY_RATIO = 1e-3, 10
 _GENERATOR_TYPES = (np.random.Generator, np.random.RandomState, random.Random)
 
 
@@ -86,6 +91,7 @@ class _NativeSimulator:
 
     def seed_real(self, real: Game, noise: Sequence[int]) -> None:
         _reseed([real.env.np_random], noise)
+        real.seed_globals(noise)
 
 
 def _snapshots_of(game: Game) -> Snapshots:
@@ -122,6 +128,7 @@ class _CopyingSimulator:
 
     def seed(self, start: Snapshot, noise: Sequence[int]) -> None:
         _reseed(start.state.generators, noise)
+        self.game.seed_globals(noise)
 
     def step(self, start: Snapshot, action: int, noise: Sequence[int]) -> tuple[Outcome, Snapshot]:
         self.restore(start)
@@ -130,6 +137,7 @@ class _CopyingSimulator:
 
     def seed_real(self, real: Game, noise: Sequence[int]) -> None:
         _reseed([original for original, _ in _copy_with_generators(real.env)[1]], noise)
+        real.seed_globals(noise)
 
 
 def _copy_with_generators(env: gym.Env) -> tuple[gym.Env, list[tuple[Any, Any]]]:
@@ -154,38 +162,62 @@ def _reseed(generators: Sequence[Any], noise: Sequence[int]) -> None:
 
 def check_simulator(make: Callable[[], Game]) -> None:
     """Refuses a game whose snapshots do not bring its states back."""
-    real, simulated = make(), make()
-    try:
-        fault = _find_fault(real, make_simulator(simulated))
-    except RunError:
-        raise
-    except Exception as error:
-        fault = describe(error)
-    finally:
-        real.close()
-    if fault:
-        raise UsageError(
-            f"{real.name} cannot be restored for planning ({fault}); give it snapshot() and "
-            "restore(state) methods, and draw its random numbers from self.np_random"
+    with given_back():
+        real = make()
+        try:
+            _check(real, make_simulator(make()))
+        except _Unrestorable as fault:
+            if isinstance(real.env.unwrapped, gym.utils.EzPickle) and not find_snapshots(real.env):
+                fault.args = ("a copy of it is a new game, since its state cannot be copied",)
+            raise UsageError(
+                f"{real.name} cannot be restored for planning ({fault}); give it snapshot() and "
+                "restore(state) methods, or use muzero, which plans in a learnt model"
+            ) from None
+        finally:
+            real.close()
+
+
+class _Unrestorable(Exception):
+    pass
+
+
+def _check(real: Game, simulator: Simulator) -> None:
+    """Plays a few random moves, and simulates each twice: at once, and later out of order."""
+    rng, outcome, moves, timings = stream(0, "simulator check"), real.reset(seed=0), [], []
+    for _ in range(CHECK_STEPS):
+        action = draw_legal(outcome.mask, real.num_actions, rng)
+        with _failing_as_unrestorable():
+            start = simulator.capture(real)
+            simulator.seed_real(real, [0])
+        began = time.perf_counter()
+        outcome = real.step(action)  # An error here is the game's own, and no snapshot's.
+        stepped = time.perf_counter()
+        with _failing_as_unrestorable():
+            if not outcome.matches(simulator.step(start, action, noise=[0])[0]):
+                raise _Unrestorable("a restored state plays differently from the real one")
+        timings.append((stepped - began, time.perf_counter() - stepped))
+        moves.append((start, action, outcome))
+        if outcome.terminated or outcome.truncated:
+            outcome = real.reset(seed=len(moves))
+    with _failing_as_unrestorable():
+        for start, action, outcome in reversed(moves):
+            if not outcome.matches(simulator.step(start, action, noise=[0])[0]):
+                raise _Unrestorable("one action in one restored state gave two results")
+    step, copied = np.min(timings, axis=0)
+    is_slow = copied > max(_SLOW_COPY_SECONDS, _SLOW_COPY_RATIO * step)
+    if is_slow and isinstance(simulator, _CopyingSimulator):
+        console.warn(
+            f"copying {real.name} takes {copied * 1e3:.1f} ms and a step only {step * 1e3:.2g} ms; "
+            "with snapshot() and restore(state) methods, planning would be far quicker"
         )
 
 
-def _find_fault(real: Game, simulator: Simulator) -> str | None:
-    """Plays a few random moves, then simulates each of them again, out of order."""
-    rng = stream(0, "simulator check")
-    real.reset(seed=0)
-    moves = []
-    for _ in range(_CHECK_STEPS):
-        start, action = simulator.capture(real), int(rng.integers(real.num_actions))
-        first, _ = simulator.step(start, action, noise=[0])
-        simulator.seed_real(real, [0])
-        outcome = real.step(action)
-        if not first.matches(outcome):
-            return "a restored state plays differently from the real one"
-        moves.append((start, action, first))
-        if outcome.terminated or outcome.truncated:
-            real.reset(seed=len(moves))
-    for start, action, first in reversed(moves):
-        if not first.matches(simulator.step(start, action, noise=[0])[0]):
-            return "one action in one restored state gave two results"
-    return None
+@contextlib.contextmanager
+def _failing_as_unrestorable() -> Iterator[None]:
+    try:
+        yield
+    except _Unrestorable:
+        raise
+    except Exception as error:
+        cause = error.__cause__ if isinstance(error, GameError) and error.__cause__ else error
+        raise _Unrestorable(f"copying or restoring it led to {describe(cause)}") from error

@@ -13,6 +13,7 @@ _STATE = {
     "gymnasium.envs.classic_control.mountain_car.MountainCarEnv": ("state",),
     "gymnasium.envs.toy_text.cliffwalking.CliffWalkingEnv": ("s",),
     "gymnasium.envs.toy_text.frozen_lake.FrozenLakeEnv": ("s",),
+    "gymnasium.envs.toy_text.taxi.TaxiEnv": ("s", "fickle_step"),
 }
 _NOISELESS = {name for name in _STATE if name.endswith(("CartPoleEnv", "MountainCarEnv"))}
 

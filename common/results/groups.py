@@ -47,7 +47,7 @@ def _of_game(runs: Sequence[Run]) -> list[Group]:
         settings = frozenset(item for item in run.settings.items() if item[1] is not None)
         return run.name, run.program, run.protocol, settings
 
-    pools = list(_split(_without_own_eval_seeds(runs), identity).values())
+    pools = list(_split(runs, identity).values())
     firsts = [pool[0] for pool in pools]
     # A named group is told apart from those of its name; an unnamed one, from all.
     peers = {**_split(firsts, lambda run: run.name), "": firsts}
@@ -64,15 +64,6 @@ def _of_game(runs: Sequence[Run]) -> list[Group]:
         shared = {rule: "" if unlike[rule] else rules[rule] for rule in rules}
         groups.append(Group(game=run.game, label=label, runs=_each_seed_once(pool), **shared))
     return groups
-
-
-def _without_own_eval_seeds(runs: Sequence[Run]) -> Sequence[Run]:
-    """An evaluation seed that goes one to one with the run's seed is no setting of a group."""
-    pairs = {(run.seed, run.settings.get("eval_seed")) for run in runs}
-    seeds, eval_seeds = map(set, zip(*pairs, strict=True))
-    if None in eval_seeds or not len(pairs) == len(seeds) == len(eval_seeds):
-        return runs
-    return [dataclasses.replace(run, settings={**run.settings, "eval_seed": None}) for run in runs]
 
 
 def _each_seed_once(runs: Sequence[Run]) -> list[Run]:

@@ -15,11 +15,12 @@ import msgspec
 import numpy as np
 
 from common import programs
-from common.config import settings_of
+from common.config import settings_of, without_aliases
 from common.errors import UsageError
 from common.results import protocols
 from common.run import console
-from common.run.folder import CONFIG_FILE, METRICS_FILE, read_record
+from common.run.folder import METRICS_FILE
+from common.run.record import CONFIG_FILE, read_record
 
 Columns = dict[str, np.ndarray]  # For each key, its value in every row; NaN where a row lacks it.
 
@@ -27,11 +28,6 @@ _NOT_SETTINGS = {
     *("program", "format_version", "versions", "threads", "finished", "saved_step", "protocol"),
     *("env", "env_kwargs", "seed", "use_tensorboard"),
     "max_episode_steps",  # The protocol holds the horizon that results from it.
-}
-# A resumed run may change these, and yet they affect results. Schedules follow the length.
-_AFFECT_RESULTS = {
-    *("preset", "load_model", "max_env_steps", "max_interactions", "n_ep", "n_epochs", "t_max"),
-    *("max_ep", "max_timesteps", "training_steps", "episodes", "num_training_steps"),
 }
 
 
@@ -91,8 +87,10 @@ def read_run(folder: Path, name: str = "") -> Run:
     if kwargs := record.get("env_kwargs"):
         game += f" {_hashable(kwargs)}"
     protocol = protocols.take_protocol(record)
-    defaults, ignored = _defaults(program)
-    settings = {k: _hashable(v) for k, v in (defaults | record).items() if k not in ignored}
+    defaults, before, ignored = _defaults(program)
+    if config := _config_class(program):
+        record = without_aliases(config, record)
+    settings = {k: _hashable(v) for k, v in (before | record).items() if k not in ignored}
     return Run(
         folder=folder,
         name=name,
@@ -112,17 +110,20 @@ def _config_class(program: str) -> Any:
 
 
 @functools.cache
-def _defaults(program: str) -> tuple[dict[str, Any], set[str]]:
-    """The defaults, which stand for settings newer than a run; and the names that do not matter."""
+def _defaults(program: str) -> tuple[dict[str, Any], dict[str, Any], set[str]]:
+    """Today's defaults; the values of settings newer than a run; and those that do not matter."""
     settings = settings_of(config) if (config := _config_class(program)) else {}
-    harmless = {name for name, setting in settings.items() if setting.may_change} - _AFFECT_RESULTS
-    return {name: setting.default for name, setting in settings.items()}, harmless | _NOT_SETTINGS
+    # A resumed run may change its length, and yet schedules follow it.
+    lengths = {"max_env_steps", *(config.PROGRAM_LENGTH if config else ())}
+    harmless = {name for name, setting in settings.items() if setting.may_change} - lengths
+    defaults = {name: setting.default for name, setting in settings.items()}
+    return defaults, {k: s.value_before for k, s in settings.items()}, harmless | _NOT_SETTINGS
 
 
 def _preset(program: str, record: Mapping[str, Any]) -> dict[str, Any]:
     with contextlib.suppress(UsageError):  # The run's preset may no longer exist.
         if config := _config_class(program):
-            return dict(config.defaults_for(record))
+            return config.preset_in(record)
     return {}
 
 

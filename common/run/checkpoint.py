@@ -41,6 +41,7 @@ def write(path: Path, state: State) -> None:
 def read(path: Path) -> State:
     try:
         with path.open("rb") as stream, h5py.File(stream, "r") as file:
+            require_self_contained(file)
 
             def load(name: str, crc32: int) -> np.ndarray:
                 array = _array(file[name], path)
@@ -54,6 +55,25 @@ def read(path: Path) -> State:
             )
     except Exception as error:  # h5py raises many kinds, depending on which bytes were hit.
         raise DamagedCheckpoint(str(error)) from error
+
+
+def require_self_contained(file: h5py.File) -> None:
+    """Raises ValueError if reading this file, which may be a stranger's, would read another."""
+
+    def leads_outside(name: str, link: Any) -> str | None:
+        if not isinstance(link, h5py.HardLink):
+            return name
+        item = file[name]
+        is_elsewhere = isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)
+        return name if is_elsewhere else None
+
+    if name := file.visititems_links(leads_outside):
+        raise ValueError(f"{name} is an external link")
+
+
+def check_weights_file(path: Path) -> None:
+    with h5py.File(path, "r") as file:
+        require_self_contained(file)
 
 
 def _array(dataset: h5py.Dataset, path: Path) -> np.ndarray:

@@ -1,8 +1,10 @@
 """What a run shows: a progress bar on a terminal, plain lines anywhere else."""
 
+import contextlib
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TextIO
 
 from tqdm import tqdm
 
@@ -10,25 +12,39 @@ PLAIN_LINE_SECONDS = 10.0
 
 
 def say(line: str) -> None:
-    tqdm.write(line, file=sys.stdout)
-    sys.stdout.flush()
+    _write(line, sys.stdout)
 
 
 def warn(line: str) -> None:
-    tqdm.write(f"warning: {line}", file=sys.stderr)
+    complain(f"warning: {line}")
+
+
+def complain(line: str) -> None:
+    _write(line, sys.stderr)
+
+
+def _write(line: str, stream: TextIO | None) -> None:
+    if stream is None:  # It was closed before the start.
+        return
+    with contextlib.suppress(OSError):  # A reader that has gone stops the run by a signal.
+        tqdm.write(line, file=stream)
+        stream.flush()
 
 
 class Progress:
     """Shows the steps made, their rate, the time left and the latest returns."""
 
-    def __init__(self, start: int, total: int, unit: str) -> None:
+    def __init__(
+        self, start: int, total: int, unit: str, running_score: Callable[[], float | None]
+    ) -> None:
         self._start, self._total, self._unit = start, total, unit
+        self._running_score = running_score
         self._began = time.monotonic()
         self._next_line = self._began
         self._returns: dict[str, float] = {}
         self._step = self._shown_step = start
         self._bar = None
-        if sys.stdout.isatty():
+        if sys.stdout and sys.stdout.isatty():
             self._bar = tqdm(
                 total=total,
                 initial=min(start, total),
@@ -44,7 +60,8 @@ class Progress:
             if key in row:
                 self._returns[key] = row[key]
         now = time.monotonic()
-        if now >= self._next_line and (self._bar is not None or self._returns):
+        has_news = self._returns or now - self._began >= PLAIN_LINE_SECONDS
+        if now >= self._next_line and (self._bar is not None or has_news):
             self._show()
             self._next_line = now + (PLAIN_LINE_SECONDS if self._bar is None else 0.2)
 
@@ -60,6 +77,8 @@ class Progress:
         left = tqdm.format_interval(max(self._total - step, 0) / rate) if rate else "?"
         parts = [f"{step:,}/{self._total:,} {self._unit}", f"{rate:,.0f}/s", f"{left} left"]
         parts += [f"{key.replace('_', ' ')} {value:g}" for key, value in self._returns.items()]
+        if (score := self._running_score()) is not None:
+            parts.append(f"this episode {score:g}")
         if self._bar is None:
             say(", ".join(parts))
         else:

@@ -1,34 +1,41 @@
 """The run folder: one writer, one set of settings, and files that are replaced whole."""
 
 import contextlib
-import dataclasses
 import errno
 import importlib.metadata
 import json
+import math
 import os
 import platform
 import re
 import secrets
+import shlex
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import filelock
 
-from common.config import BaseConfig, settings_of
+from common.config import BaseConfig, lengths_of, modules_of, recorded_settings, settings_of
 from common.errors import RunError, UsageError
 from common.run import checkpoint, console
+from common.run.record import CONFIG_FILE, FORMAT_VERSION, ORIGIN_FILE, Record, origin, read_record
 
-FORMAT_VERSION = 1
 CHECKPOINTS_KEPT = 2
-CONFIG_FILE = "config.json"
 METRICS_FILE = "metrics.jsonl"
+UNREADABLE_FILE = "metrics.unreadable.txt"
+TENSORBOARD_FOLDER = "tensorboard"
 WEIGHTS_FILE = "model.weights.h5"
 BEST_WEIGHTS_FILE = "best.weights.h5"
 _LIBRARIES = ("tensorflow", "keras", "numpy", "gymnasium", "ale-py", "h5py")
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
-_TRAINING_OUTPUTS = (METRICS_FILE, WEIGHTS_FILE, "checkpoints")
+_NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS)
+_LOCK_FILE = ".lock"
+_CHECKPOINT_NAME = re.compile(r"(\d{6}|[1-9]\d{6,})\.h5", re.ASCII)
+TRAINING_OUTPUTS = (
+    *(METRICS_FILE, UNREADABLE_FILE, WEIGHTS_FILE, BEST_WEIGHTS_FILE),
+    *(TENSORBOARD_FOLDER, "checkpoints"),
+)
 
 
 @contextlib.contextmanager
@@ -36,27 +43,43 @@ def claim(program: str, config: BaseConfig) -> Iterator[Path]:
     """Makes the folder that `config` names, or a new one, and keeps other processes out of it."""
     path = Path(config.run_dir).expanduser() if config.run_dir else _new_name(program, config)
     made = [folder for folder in (path, *path.parents) if not os.path.lexists(folder)]
-    lock = filelock.FileLock(path / ".lock", blocking=False)
+    lock = None
     try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise UsageError(
-            f"another process is running in {path}; stop it or choose another --run_dir"
-        ) from None
-    except OSError as error:
-        raise UsageError(
-            f"cannot write to {path}: {error.strerror}; choose another --run_dir"
-        ) from None
-    try:
+        lock = _lock(path)
         yield path
     finally:
-        if not (path / CONFIG_FILE).exists():  # The run was refused, or stopped, before it began.
+        if not os.path.lexists(path / CONFIG_FILE):  # It was refused, or stopped, before it began.
             with contextlib.suppress(OSError):
-                (path / ".lock").unlink()
+                if lock is not None or made:
+                    (path / _LOCK_FILE).unlink(missing_ok=True)
                 for folder in made:
                     folder.rmdir()
-        lock.release()
+        if lock is not None:
+            lock.release()
+
+
+def _lock(folder: Path) -> filelock.BaseFileLock:
+    lock: filelock.BaseFileLock = filelock.FileLock(folder / _LOCK_FILE, blocking=False)
+    remedy = "stop it or choose another --run_dir"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except OSError as error:
+            if error.errno not in _NO_LOCKS:
+                raise
+            # A file that names its process serves as the lock. A dead one's is taken over.
+            (folder / _LOCK_FILE).unlink(missing_ok=True)
+            lock = filelock.SoftFileLock(folder / f"{_LOCK_FILE}.pid")
+            remedy = f"stop it, or delete {lock.lock_file} if it was killed on another machine"
+            lock.acquire(timeout=0.5)
+    except filelock.Timeout:
+        raise UsageError(f"another process is running in {folder}; {remedy}") from None
+    except OSError as error:
+        raise UsageError(
+            f"cannot write to {folder}: {error.strerror}; choose another --run_dir"
+        ) from None
+    return lock
 
 
 @contextlib.contextmanager
@@ -70,18 +93,6 @@ def disk_faults_reported(folder: Path) -> Iterator[None]:
             f"cannot write to {folder}: {os.strerror(error.errno)}; "
             "mend that, then run the same command again"
         ) from error
-
-
-def read_record(folder: Path, remedy: str = "name a run folder") -> dict[str, Any]:
-    """A run's config.json."""
-    try:
-        record = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8-sig"))
-        _, version, _ = (record[key] for key in ("program", "format_version", "threads"))
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
-        raise UsageError(f"{folder / CONFIG_FILE} does not describe a run; {remedy}") from None
-    if version != FORMAT_VERSION:
-        raise UsageError(f"{folder} has format {version}; open it with a newer release")
-    return record
 
 
 def _new_name(program: str, config: BaseConfig) -> Path:
@@ -99,15 +110,20 @@ class RunFolder:
         program: str,
         config: BaseConfig,
         threads: int,
-        outputs: Sequence[str] = _TRAINING_OUTPUTS,
+        outputs: Sequence[str] = TRAINING_OUTPUTS,
+        protocol: Mapping[str, object] | None = None,
     ) -> None:
         self.path = path
         self._config_file = path / CONFIG_FILE
         self._checkpoints = path / "checkpoints"
-        self._record = {
+        settings = {name: getattr(config, name) for name in settings_of(type(config))}
+        self._modules = set().union(*modules_of(type(config), settings).values())
+        self.needs_nothing_more = False  # Once its checkpoint has reached the length asked for.
+        self._record: Record = {
             "program": program,
             "format_version": FORMAT_VERSION,
-            **dataclasses.asdict(config),
+            **settings,
+            "protocol": protocol,
             "threads": threads,
             "versions": {
                 "python": platform.python_version(),
@@ -115,9 +131,9 @@ class RunFolder:
             },
         }
         del self._record["run_dir"]  # The folder may move.
-        if self._config_file.exists():
-            self._record["threads"] = self._check_earlier_run(config)["threads"]
-        elif in_the_way := [name for name in outputs if (path / name).exists()]:
+        if os.path.lexists(self._config_file):
+            self._adopt_earlier_run(config)
+        elif in_the_way := [name for name in outputs if _holds_something(path / name)]:
             raise UsageError(
                 f"{path} holds {in_the_way[0]} but no config.json; choose another --run_dir"
             )
@@ -131,9 +147,14 @@ class RunFolder:
     def has_begun(self) -> bool:
         return bool(self._list_checkpoints())
 
-    def write_config(self, finished: bool = True) -> None:
-        text = json.dumps(self._record | {"finished": finished}, indent=2) + "\n"
+    def write_config(self, finished: bool = True, **progress: int) -> None:
+        self._record |= {"finished": finished, **progress}
+        text = json.dumps(self._record, indent=2) + "\n"
         self.write(CONFIG_FILE, lambda aside: aside.write_text(text, encoding="utf-8"))
+        if self._modules:
+            self.write(
+                ORIGIN_FILE, lambda aside: aside.write_text(origin(self.path, self._modules))
+            )
 
     def load(self) -> checkpoint.State | None:
         """The newest checkpoint that is whole, or None if the run has not begun."""
@@ -148,10 +169,9 @@ class RunFolder:
                 console.warn(f"checkpoint {bad} is damaged; falling back to {path.name}")
                 bad.replace(bad.with_suffix(".damaged"))
             return state
-        metrics = self.path / METRICS_FILE
-        if damaged or (metrics.exists() and metrics.stat().st_size):
+        if damaged:
             raise RunError(
-                f"every checkpoint in {self._checkpoints} is damaged or missing; "
+                f"every checkpoint in {self._checkpoints} is damaged; "
                 "restore one, or choose another --run_dir to start again"
             )
         return None
@@ -167,7 +187,8 @@ class RunFolder:
         """Replaces the file `name` by what `write` puts at the path that it is given."""
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        aside = self.path / (".partial" + "".join(path.suffixes))  # Keras insists on the ending.
+        aside = path.with_name(".partial" + "".join(path.suffixes))  # Keras insists on the ending.
+        aside.unlink(missing_ok=True)  # It could be a link to someone's file.
         try:  # Aside and renamed, so that a kill leaves the old file or the new one.
             write(aside)
             with aside.open("r+b") as file:
@@ -177,24 +198,39 @@ class RunFolder:
             aside.unlink(missing_ok=True)
 
     def _list_checkpoints(self) -> list[Path]:
-        numbered = [path for path in self._checkpoints.glob("*.h5") if path.stem.isdecimal()]
+        numbered = [p for p in self._checkpoints.glob("*.h5") if _CHECKPOINT_NAME.fullmatch(p.name)]
         return sorted(numbered, key=lambda path: int(path.stem))
 
-    def _check_earlier_run(self, config: BaseConfig) -> dict[str, Any]:
-        earlier = read_record(self.path, remedy="choose another --run_dir")
-        if (program := earlier["program"]) != self._record["program"]:
+    def _adopt_earlier_run(self, config: BaseConfig) -> None:
+        record = read_record(self.path, remedy="choose another --run_dir")
+        if (program := record["program"]) != self._record["program"]:
             raise UsageError(f"{self.path} holds a run of {program}; choose another --run_dir")
+        earlier = recorded_settings(type(config), record)
         changes = [
-            f"--{name}={json.dumps(was)} (now {json.dumps(self._record[name])})"
+            f"--{name}={json.dumps(earlier[name])} (now {json.dumps(self._record[name])})"
             for name, setting in settings_of(type(config)).items()
-            # A setting newer than the run has the default, which is the old behaviour.
-            if not setting.may_change
-            and json.dumps(was := earlier.get(name, setting.default), sort_keys=True)
-            != json.dumps(self._record[name], sort_keys=True)
+            if not setting.may_change and earlier[name] != self._record[name]
         ]
         if changes:
             raise UsageError(
                 f"{self.path} was started with {', '.join(changes)}; "
-                "repeat those settings to resume it, or choose another --run_dir"
+                "leave those flags out to resume it, or choose another --run_dir"
             )
-        return earlier
+        trained = (WEIGHTS_FILE, BEST_WEIGHTS_FILE, METRICS_FILE)
+        if not self.has_begun and any(_holds_something(self.path / name) for name in trained):
+            raise UsageError(
+                f"{self.path} has no checkpoint to resume from; to go on from its weights, choose "
+                f"another --run_dir and add --load_model={shlex.quote(str(self.path))}"
+            )
+        self._record["threads"] = record["threads"]
+        self.needs_nothing_more = bool(record.get("finished")) or is_shorter(config, earlier)
+
+
+def is_shorter(config: BaseConfig, earlier: Record) -> bool:
+    """Whether it asks for a shorter run than the `earlier` settings did."""
+    pairs = ((length, earlier[name]) for name, length in lengths_of(config).items())
+    return any((now or math.inf) < (then or math.inf) for now, then in pairs)
+
+
+def _holds_something(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists() and path.stat().st_size > 0

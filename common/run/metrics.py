@@ -1,21 +1,27 @@
 """The record of a run: metrics.jsonl, mirrored for TensorBoard."""
 
+import codecs
 import json
 import math
 import os
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from common.errors import RunError
 from common.run import console
-from common.run.folder import METRICS_FILE
+from common.run.folder import METRICS_FILE, TENSORBOARD_FOLDER, UNREADABLE_FILE, RunFolder
 
 Row = dict[str, float]
+
+_decode_row = msgspec.json.Decoder(dict[str, int | float]).decode
+_OUR_EVENTS = re.compile(r"events\.out\.tfevents\.\d+\.\d{6}")
 
 
 def require_finite(row: Row) -> None:
@@ -50,22 +56,51 @@ class Window:
         self._totals = state
 
 
-class MetricsLog:
-    """Appends rows to the first `keep_bytes` of the record; later ones are of a lost future."""
+class Kept(NamedTuple):
+    """What a resumed run keeps of metrics.jsonl."""
 
-    def __init__(self, folder: Path, keep_bytes: int, tensorboard: bool) -> None:
-        self._file = (folder / METRICS_FILE).open("a+b", buffering=0)
-        self._file.seek(0)
-        kept = self._file.readall()[:keep_bytes]
-        if len(kept) < keep_bytes:
-            console.warn("metrics.jsonl is shorter than at the checkpoint; some rows are missing")
-            kept = kept[: kept.rfind(b"\n") + 1]
-        self._file.truncate(len(kept))
+    rows: list[Row]
+    lines: list[bytes]  # The text of each row.
+    unreadable: list[bytes]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.lines))
+
+
+def read_log(folder: Path, seconds: float) -> Kept:
+    """Drops the rows written after the checkpoint's time; the resumed run will write them again."""
+    path, kept = folder / METRICS_FILE, Kept([], [], [])
+    text = path.read_bytes().removeprefix(codecs.BOM_UTF8) if path.exists() else b""
+    for line in filter(None, map(bytes.strip, text.splitlines())):
+        try:
+            row = _decode_row(line)
+            _, time_ = row["step"], row["seconds"]
+        except (ValueError, KeyError, msgspec.DecodeError):
+            kept.unreadable.append(line + b"\n")
+            continue
+        if time_ <= seconds:
+            kept.rows.append(row)
+            kept.lines.append(line + b"\n")
+    return kept
+
+
+class MetricsLog:
+    """Appends rows to those that were kept."""
+
+    def __init__(self, folder: RunFolder, kept: Kept, tensorboard: bool) -> None:
+        if kept.unreadable:
+            aside = folder.path / UNREADABLE_FILE
+            lines = [aside.read_bytes() if aside.exists() else b"", *kept.unreadable]
+            folder.write(UNREADABLE_FILE, lambda path: path.write_bytes(b"".join(lines)))
+            console.warn(f"{len(kept.unreadable)} line(s) of the metrics are no rows; see {aside}")
+        folder.write(METRICS_FILE, lambda path: path.write_bytes(b"".join(kept.lines)))
+        self._file = (folder.path / METRICS_FILE).open("ab", buffering=0)
         self._board = None
         if tensorboard:
-            self._board = _TensorBoard(folder / "tensorboard")
-            for line in kept.splitlines():
-                self._board.write(json.loads(line))
+            self._board = _TensorBoard(folder.path / TENSORBOARD_FOLDER)
+            for row in kept.rows:
+                self._board.write(row)
 
     def write(self, row: Row) -> None:
         line = json.dumps(row, allow_nan=False).encode() + b"\n"
@@ -90,8 +125,9 @@ class _TensorBoard:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        for old in folder.glob("events.out.tfevents.*"):
-            old.unlink()
+        for old in folder.iterdir():
+            if _OUR_EVENTS.fullmatch(old.name):
+                old.unlink()
         # A running TensorBoard moves on to a file only if its name sorts later.
         path = folder / f"events.out.tfevents.{time.time():.6f}"
         self._writer = RecordWriter(path.open("wb", buffering=0))
@@ -99,7 +135,7 @@ class _TensorBoard:
 
     def write(self, row: Row) -> None:
         values = [{"tag": key, "simple_value": row[key]} for key in row if key != "step"]
-        self._add(step=row["step"], summary={"value": values})
+        self._add(step=int(row["step"]), summary={"value": values})
 
     def close(self) -> None:
         self._writer.close()

@@ -1,41 +1,57 @@
 """Opens a run folder, which may be a stranger's, to play with its agent."""
 
 import dataclasses
-import shlex
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from common import programs
-from common.config import settings_of
+from common.config import ask_to_repeat, modules_of, recorded_settings
 from common.envs.game import Game
 from common.errors import UsageError, describe
 from common.film import RENDERED
 from common.play import Playback, Player
-from common.run.folder import BEST_WEIGHTS_FILE, WEIGHTS_FILE, read_record
+from common.run.checkpoint import check_weights_file
+from common.run.folder import BEST_WEIGHTS_FILE, WEIGHTS_FILE
+from common.run.record import read_record
 
 
 class SavedRun:
     """Reads config.json and a weights file, and imports nothing that they name.
 
-    `env` takes the place of the run's game. One that is in a module must be named here again.
+    Args:
+      trust: modules that the run names, and that may be imported.
+      named: settings, such as `env` and `torso`, that take the place of the run's unless None.
     """
 
-    def __init__(self, folder: str | Path, env: str | None = None) -> None:
+    def __init__(self, folder: str | Path, trust: Collection[str] = (), **named: Any) -> None:
         self.folder = Path(folder).expanduser()
-        record, known = read_record(self.folder), programs.installed()
-        self.program = str(record["program"])
+        self.record, known = read_record(self.folder), programs.installed()
+        self.program = self.record["program"]
         if self.program not in known.names:
             raise UsageError(f"{self.folder} is a run of {self.program!r}, which has no agent here")
         self.playback: Playback = known[self.program].load()
-        given = {k: v for k, v in record.items() if k in settings_of(self.playback.config_class)}
-        if env is not None:
-            given["env"] = env
-        elif _may_name_a_module(given.get("env")) or _may_name_a_module(given.get("env_kwargs")):
-            name = shlex.quote(str(given.get("env")))
-            raise UsageError(
-                f"{self.folder} was trained on a game from a module, and a run folder cannot make "
-                f"this program import one; if you trust that module, repeat --env={name}"
-            )
-        self.config = self.playback.config_class(**given)
+        config_class = self.playback.config_class
+        recorded = recorded_settings(config_class, self.record)
+        named = {name: value for name, value in named.items() if value is not None}
+        if unknown := named.keys() - recorded.keys():
+            raise UsageError(f"a run of {self.program} has no {min(unknown)}")
+        for name, modules in modules_of(config_class, recorded).items():
+            flag = "env" if name == "env_kwargs" else name  # They go to the game that is named.
+            if modules - set(trust) and flag not in named:
+                raise UsageError(ask_to_repeat(self.folder, flag, recorded[flag], modules))
+        # It plays in this process, so its game need not be one that workers could import.
+        self.config = config_class(
+            **recorded | named | dict.fromkeys({"workers"} & recorded.keys(), 1)
+        )
+
+    def caveat(self) -> str | None:
+        """What to know of a run that has not reached its end."""
+        if self.record.get("finished", True):
+            return None
+        step = self.record.get("saved_step")
+        saved = f"step {step:,}" if isinstance(step, int) else "its last save"
+        return f"The run is unfinished, and its latest weights are those of {saved}."
 
     def make_game(self, rendered: bool = False) -> Game:
         kwargs = self.config.env_kwargs | (RENDERED if rendered else {"render_mode": None})
@@ -56,6 +72,8 @@ class SavedRun:
             raise UsageError(f"{self.folder} has no {BEST_WEIGHTS_FILE}; drop --best")
         game, search = self.make_game(), self.searches(search)
         try:
+            if weights.exists():  # A planner without a network has none.
+                check_weights_file(weights)
             return self.playback.load_player(self.config, game, weights, search)
         except UsageError:
             raise
@@ -63,9 +81,3 @@ class SavedRun:
             raise UsageError(
                 f"{weights} is missing, damaged, or not for this game ({describe(error)[:160]})"
             ) from None
-
-
-def _may_name_a_module(value: object) -> bool:
-    if isinstance(value, dict):
-        return any(map(_may_name_a_module, value.values()))
-    return ":" in str(value)

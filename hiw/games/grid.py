@@ -17,6 +17,7 @@ class GridGame(gym.Env, abc.ABC):
     """A deterministic game whose whole state is one immutable value."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 8, "deterministic": True}  # noqa: RUF012
+    draws_only_from_np_random = True
 
     def __init__(self, num_actions: int, palette: np.ndarray, render_mode: str | None) -> None:
         self.action_space = gym.spaces.Discrete(num_actions)

@@ -51,7 +51,7 @@ def optimal_q(env, sides, draws=1, gamma=1.0):
 
 
 def make(name, horizon=50, **settings):
-    return environment.make(Config(env=name, **settings), horizon)
+    return environment.make(Config(env=name, max_episode_steps=horizon, **settings))
 
 
 def play(game, action, episodes=1):
@@ -127,7 +127,7 @@ def test_a_traders_snapshot_holds_no_future():
 
 def test_the_exploration_games():
     def explored(name, seed=0):
-        return environment.make(ExplorationConfig(env=name, seed=seed), 200).env
+        return environment.make(ExplorationConfig(env=name, seed=seed)).env
 
     chain = explored("Chain-25")
     assert chain.correct == explored("Chain-25").correct != explored("Chain-25", seed=1).correct
@@ -152,7 +152,7 @@ def test_a_map_as_an_editor_saves_it(tmp_path):
     path.write_bytes(
         ("\r\n" + LAYOUTS["grid"].lower().replace("/", " \r\n") + "\r\n\r\n").encode("utf-8-sig")
     )
-    assert environment.with_map_inside(Config(env="Taxi", grid=path)).grid == LAYOUTS["grid"]
+    assert Config(env="Taxi", grid=path).resolved().grid == LAYOUTS["grid"]
 
 
 @given(st.text("SFG#./x \n", max_size=14))

@@ -152,7 +152,7 @@ print(len(recorder.buffer))
 @given(st.integers(0, 99), st.floats(0.1, 1))
 def test_widening_keeps_its_bound(seed, alpha):
     tree = search(
-        lambda: environment.make(Config(env="Cliff"), 6).env, "dpw", 6, 200, alpha=alpha, seed=seed
+        lambda: environment.make(Config(env="Cliff")).env, "dpw", 6, 200, alpha=alpha, seed=seed
     )[1].tree
     for node, state in enumerate(tree.contents):
         for action, children in state.outcomes.items():
@@ -164,7 +164,7 @@ def test_widening_keeps_its_bound(seed, alpha):
 @given(st.integers(0, 99), st.sampled_from("123"))
 def test_a_particle_has_an_ancestor_in_each_node_above(seed, version):
     _, found = search(
-        lambda: environment.make(Config(env="Cliff"), 6).env,
+        lambda: environment.make(Config(env="Cliff")).env,
         f"particle{version}",
         6,
         150,
@@ -199,7 +199,7 @@ def test_no_planner_knows_a_fair_coin(planner, game):
 def test_the_subtree_is_kept_only_if_the_game_follows_it(env, warns, capsys):
     config = Config(planner="uct", env=env, budget=100, max_ep_len=4)
     policy = SearchPolicy(config, None)
-    Player(environment.make(config, 4), policy).play(np.random.default_rng(0))
+    Player(environment.make(config), policy).play(np.random.default_rng(0))
     tree = policy.planner.tree
     assert capsys.readouterr().err.count("is stochastic") == warns
     assert warns or tree.edge_visits[tree.root].sum() > 100  # The last search made 100 traces.
@@ -232,7 +232,7 @@ def test_minibatches_and_the_first_step_of_rmsprop():
     rng = np.random.default_rng(0)
     assert [[len(b) for b in minibatches(n, 4, rng)] for n in (3, 8, 11)] == [[3], [4, 4], [4, 7]]
     config = Config(n_hidden_layers=0)
-    learner = Learner(config, environment.make(config, 9))
+    learner = Learner(config, environment.make(config))
     row = learner.learn([(np.zeros(4), 3.0, np.array([1.0, 0]))], rng)
     assert row["loss"] == pytest.approx(9 + math.log(2))
     (bias,) = (weight for weight in learner.model.get_weights() if weight.shape == (1,))
@@ -254,7 +254,7 @@ def test_the_best_episode_replays_and_the_tree_is_drawn(tmp_path):
         == best
         == max(runs.column(tmp_path, "episode_return"))
     )
-    assert len(runs.column(tmp_path, "eval_return")) == 2
+    assert len(runs.column(tmp_path, "eval_return")) == 2 + 1  # And the last.
     assert runs.rows(tmp_path)[-1]["step"] == 25 * sum(runs.column(tmp_path, "episode_length"))
     folder = main(
         Config(
@@ -276,7 +276,7 @@ def test_no_result_depends_on_the_sampler(tmp_path):
     alone = main(Config(run_dir=tmp_path / "a", **settings))
     shared = main(Config(run_dir=tmp_path / "b", workers=2, use_sampler=True, **settings))
     assert runs.untimed_rows(alone) == runs.untimed_rows(shared)
-    assert runs.rows(alone)[-1]["step"] == sum(runs.column(alone, "simulator_calls"))
+    assert runs.rows(alone)[-1]["step"] == sum(runs.column(alone, "episode_simulator_calls"))
 
 
 def test_atari_ram_is_planned_on(tmp_path):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common import cli, programs
-from common.config import RunConfig, option, settings_of
+from common.config import RunConfig, flags_of, option
 from common.errors import UsageError
 from tests.runs import ROOT
 
@@ -116,5 +116,5 @@ def test_a_flag_file_that_includes_itself_is_refused(tmp_path):
 def test_help_lists_the_flags_without_loading_heavy_libraries(program):
     args = [sys.executable, "-X", "importtime", "-m", program, "--help"]
     result = subprocess.run(args, cwd=ROOT, capture_output=True, text=True)
-    assert all(name in result.stdout for name in settings_of(programs.config_class(program)))
+    assert all(name in result.stdout for name in flags_of(programs.config_class(program)))
     assert not [name for name in ("tensorflow", "numba", "gymnasium") if name in result.stderr]

@@ -35,7 +35,7 @@ def test_any_space_becomes_an_image_or_a_vector(name, shape, dtype):
 @pytest.mark.parametrize(
     ("name", "kwargs", "message"),
     [
-        ("Breakout", {}, "did you mean BreakoutNoFrameskip-v4"),
+        ("Breakout", {}, "use --env=BreakoutNoFrameskip-v4"),
         ("PongDeterministic-v4", {}, "did you mean PongNoFrameskip-v4"),
         ("cartpole-v1", {}, "did you mean CartPole-v1"),
         ("absent_module:Game-v0", {}, "cannot import 'absent_module'"),
@@ -78,7 +78,9 @@ def test_atari_equals_stock_gymnasium_at_the_same_skip():
         ("CartPole-v1", {}),
         ("FrozenLake-v1", {}),
         ("tests.games:Coin-v0", {"source": "python"}),
+        ("tests.games:Coin-v0", {"source": "global"}),
         ("tests.games:NativeCoin-v0", {}),
+        ("Taxi-v4", {"is_rainy": True, "fickle_passenger": True}),
         ("QbertNoFrameskip-v4", {"skip": 1}),
         ("AmidarNoFrameskip-v4", {"skip": 2}),
         ("ALE/Tetris-v5", DETERMINISTIC),
@@ -96,7 +98,7 @@ def test_restorable_games_pass_the_check_and_repeat_a_step(name, kwargs):
 
 @pytest.mark.parametrize(
     ("name", "kwargs"),
-    [("OpenFile", {}), ("Forgetful", {}), ("HalfSnapshot", {}), ("Coin", {"source": "global"})],
+    [("OpenFile", {}), ("Forgetful", {}), ("HalfSnapshot", {})],
 )
 def test_a_game_that_cannot_be_restored_is_refused(name, kwargs):
     with pytest.raises(UsageError, match="cannot be restored"):

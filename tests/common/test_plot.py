@@ -202,14 +202,6 @@ def test_copies_of_a_seed_count_once_and_the_furthest_is_kept(tmp_path, capsys):
     assert re.findall(r"/(\w) is left out: it repeats", capsys.readouterr().err) == ["a", "c"]
 
 
-def test_an_evaluation_seed_splits_a_group_unless_each_seed_has_its_own(tmp_path):
-    for seed in range(2):
-        fake_run(tmp_path / "own" / str(seed), [1], seed=seed, eval_seed=seed + 10)
-        fake_run(tmp_path / "two" / str(seed), [1], eval_seed=seed)
-    assert [curve.runs for curve in draw(tmp_path / "own")] == [2]
-    assert labels(tmp_path / "two") == ["eval_seed=0", "eval_seed=1"]
-
-
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
@@ -233,7 +225,7 @@ def test_an_evaluation_seed_splits_a_group_unless_each_seed_has_its_own(tmp_path
         ),
         (
             [{"program": "hiw.main"}, {"program": "muzero.main", "gamma": 0.5}, {"tau": 1}, {}],
-            ["hiw.main", "muzero.main", "temporl.main, tau=1", "temporl.main, tau=None"],
+            ["hiw.main", "muzero.main", "temporl.main, tau=0.01", "temporl.main, tau=1"],
         ),
     ],
 )

@@ -48,7 +48,7 @@ def train(path, length=30, events=None, threads=1, **settings):
     schedule = runner.Schedule(unit="steps", length=length, eval_every=10, save_every=12)
     with claim("counter", config) as path:
         folder = RunFolder(path, "counter", config, threads)
-        runner.train(Counter(length, events or {}), folder, schedule, tensorboard=True)
+        runner.train(Counter(length, events or {}), folder, schedule, config)
     return folder
 
 
@@ -127,7 +127,7 @@ def test_with_no_good_checkpoint_nothing_restarts(tmp_path, ruin):
     train(tmp_path)
     for path in checkpoints(tmp_path):
         ruin(path)
-    with pytest.raises(RunError, match="damaged or missing"):
+    with pytest.raises((RunError, UsageError), match=r"damaged|no checkpoint"):
         train(tmp_path)
     assert_whole(tmp_path)
 

@@ -1,100 +1,20 @@
-"""evaluate, sweep and plot."""
+"""evaluate and sweep."""
 
-import csv
 import json
 import signal
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from absl import flags
-from scipy import stats
 
-from common import evaluate, plot, sweep
+from common import evaluate, sweep
 from common.errors import RunError, UsageError
-from common.results import statistics
 from common.run.cells import make_cells
 from common.trained import TrainedAgent
 from temporl import tabular
 from tests import runs
 from tests.programs import GAME, PROGRAMS
-
-
-def fake_run(folder, values, steps=None, finished=True, **settings):
-    folder.mkdir(parents=True)
-    record = {"program": "temporl.main", "format_version": 1, "threads": 1, "env": "Game-v0"}
-    (folder / "config.json").write_text(json.dumps(record | {"finished": finished} | settings))
-    pairs = zip(steps or range(1, len(values) + 1), values, strict=True)
-    rows = [json.dumps({"step": step, "seconds": step / 2, "eval_return": y}) for step, y in pairs]
-    (folder / "metrics.jsonl").write_text("\n".join(rows) + '\n{"step": 9')
-
-
-def draw(folder, **settings):
-    return plot.main(plot.Config(runs=[folder], **{"out": folder / "out.png"} | settings))
-
-
-def test_the_interquartile_mean_and_the_intervals():
-    assert statistics.interquartile_mean(np.array([100, *range(8), 20])) == 4.5
-    assert statistics.interquartile_mean(np.array([0, 1, 101])) == 34
-    values = np.random.default_rng(0).normal(size=23)
-    peer = stats.bootstrap(
-        (values,), lambda x, axis: stats.trim_mean(x, 0.25, axis), method="percentile", rng=0
-    )
-    assert statistics.estimate(values, 0)[1:] == pytest.approx(peer.confidence_interval, abs=0.04)
-    assert (
-        statistics.estimate(values, 0)
-        == statistics.estimate(values, 0)
-        != statistics.estimate(values, 1)
-    )
-    assert np.isnan(statistics.estimate(values[:1], 0)[1:]).all()
-    low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    assert statistics.margin(values) == pytest.approx((high - low) / 2)
-
-
-def test_runs_are_grouped_by_what_differs_and_unfinished_ones_are_marked(tmp_path, capsys):
-    for seed, values in enumerate(([0, 3], [1, 5], [8])):
-        fake_run(
-            tmp_path / "a" / str(seed),
-            values,
-            finished=seed < 2,
-            seed=seed,
-            agent="dqn",
-            training_steps=seed,
-        )
-    fake_run(tmp_path / "b", [7], agent="dar", dar_base=2)
-    fake_run(tmp_path / "c", [9], env="=SUM($A$1)$")
-    formula, dar, dqn = draw(tmp_path, csv=tmp_path / "out.csv")
-    assert [curve.label for curve in (formula, dar, dqn)] == [
-        "temporl.main",
-        "agent=dar",
-        "agent=dqn",
-    ]
-    assert dqn.points[:, :3].tolist() == [[1, 3, 3], [2, 2, 4]] and dqn.final == (4, 3, 5)
-    assert "n=3, 1 unfinished" in capsys.readouterr().out
-    first, *_ = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
-    assert (first["game"], first["iqm"], first["low"]) == ("'=SUM($A$1)$", "9", "")
-
-
-def test_runs_are_aligned_on_x_and_not_on_rows(tmp_path):
-    fake_run(tmp_path / "a", [1, 3, 10, 20], [5, 10, 15, 40])
-    fake_run(tmp_path / "b", [4, 0, 6, 8], [9, 21, 31, 39], seed=1)
-    (curve,) = draw(tmp_path, points=4)
-    assert curve.points[:, [0, 2]].tolist() == [[10, 3], [20, 7], [30, 5], [40, 13.5]]
-    assert draw(tmp_path, points=4, x="seconds")[0].points[:, 0].tolist() == [5, 10, 15, 20]
-
-
-def test_what_plot_refuses(tmp_path):
-    with pytest.raises(UsageError, match="there is no run"):
-        draw(tmp_path)
-    fake_run(tmp_path / "a", [1])
-    for settings, message in (
-        ({"metric": "loss"}, "no run has"),
-        ({"out": "a.txt"}, "must end in"),
-        ({"out": "/dev/null/a.png"}, "cannot write"),
-    ):
-        with pytest.raises(UsageError, match=message):
-            draw(tmp_path, **settings)
 
 
 @pytest.mark.parametrize(
@@ -160,7 +80,10 @@ def test_a_repeated_flag_is_an_axis_and_folders_keep_their_names(tmp_path):
     assert (config.seed_numbers(), config.jobs) == ([0, 1, 5], 2)
 
     def folders(**axes):
-        return [cell.folder for cell in make_cells(tabular.Config, axes, [0], tmp_path)]
+        return [
+            cell.folder
+            for cell in make_cells("temporl.tabular", tabular.Config, axes, [0], tmp_path)
+        ]
 
     assert folders(env=["lava"], episodes=[5]) == folders(env=["lava", "lava2"], episodes=[9])[:1]
     odd = folders(env=["../a/b", "../a:b", "$(a)" * 99])

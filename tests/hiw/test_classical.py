@@ -406,10 +406,10 @@ def test_a_signal_or_a_closed_stdout_ends_a_long_search_in_one_line(tmp_path, nu
     flags = {"planner": "iw2", "max_nodes": 10**6, "run_dir": tmp_path / "run"}
     table = tmp_path / "run/goals.csv"
     with runs.launch("hiw.classical", domain=domain, problem=problem, **flags) as process:
+        runs.wait_until(lambda: table.exists() and "handempty" in table.read_text(), process)
         if number is None:
             process.stdout.close()
         else:
-            runs.wait_until(lambda: table.exists() and "handempty" in table.read_text(), process)
             process.send_signal(number)
         (line,) = process.stderr.read().splitlines()
     assert process.returncode > 128 and "Traceback" not in line

@@ -20,7 +20,7 @@ from common.nets.export import Exporter
 from hiw.actor import Actor
 from hiw.agent import Agent
 from hiw.config import Config
-from hiw.environment import describe, make_game
+from hiw.environment import make_game
 from hiw.learner import Learner
 from hiw.main import main
 from hiw.network import build_network
@@ -56,11 +56,12 @@ def test_every_statistic_is_logged(breakout):
         n_abstract_nodes_in_tree avg_nodes_per_abstract_node loss cross_entropy_loss
         regularization_loss global_gradients_norm value_loss td_error"""
     per_episode = """step seconds episodes episode_return episode_length memory_usage dataset_size
-        return_init_state value_init_state value_init_state_error reward_found actions_explored"""
+        return_init_state value_init_state value_init_state_error reward_found actions_explored
+        env_steps simulator_calls"""
     episodes = rows(breakout, "episode_return")
     assert set(episodes[-1]) == set(f"{per_step} {per_episode}".split())
     assert "loss" not in episodes[0] and "loss" in episodes[1]  # Warm-up.
-    assert len(rows(breakout, "eval_return")) == 2
+    assert len(rows(breakout, "eval_return")) == 2 + 1  # And the last.
     generated = sum(row["generated_nodes"] * row["episode_length"] + 1 for row in episodes)
     assert episodes[-1]["step"] == pytest.approx(generated)
 
@@ -158,7 +159,7 @@ def assert_gone(processes):
 
 @pytest.mark.parametrize(
     ("fault", "workers", "message"),
-    [("nan_at", 1, "NaN reward on move 3"), ("raise_at", 2, "worker . failed: ZeroDivisionError")],
+    [("nan_at", 1, "NaN reward on move 3"), ("raise_at", 2, "worker . failed: .*ZeroDivision")],
 )
 def test_a_failing_game_stops_the_run_and_keeps_its_checkpoint(
     tmp_path, monkeypatch, fault, workers, message
@@ -223,7 +224,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(tmp_path, settings, message)
         ({"high_level_planner": "RolloutIW"}, "--high_level_planner"),
         ({"compute_value": False}, "--use_value"),
         ({"low_level_width": 5}, "too many tuples"),
-        ({"replay_capacity": 1e12}, "GB"),
+        ({"replay_capacity": 1e9}, "GB"),
         ({"env": "CartPole-v1", "render": True}, "not images"),
     ],
 )
@@ -251,12 +252,12 @@ def test_presets_are_the_papers_variants():
 
 def test_the_summary_names_the_cap():
     def summary(**settings):
-        config = Config(**settings)
-        return " ".join(describe(config, make_game(config)))
+        return make_game(Config(**settings)).summary()[1]
 
-    assert re.search("200-step cap.*--preset=atari", summary(env="PongNoFrameskip-v4"))
+    assert "at 1,200 steps" in summary(env="PongNoFrameskip-v4") == summary(preset="atari")
     assert "in place of the game's own 500" in summary()
-    assert "the game's own 3-step cap" in summary(env="tests.games:LimitedLine-v0")
+    assert "the game's own limit of 3 steps" in summary(env="tests.games:LimitedLine-v0")
+    assert "shared cap of 27,000" in summary(env="tests.games:Line-v0")
 
 
 @pytest.mark.parametrize("env", ["BreakoutNoFrameskip-v4", "GE_MKDL-v0"])

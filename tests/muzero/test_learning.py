@@ -136,8 +136,8 @@ def test_the_replay_rebuilds_what_the_actor_searched_from(atari_small, monkeypat
     actor = SelfPlay(config, learner.exporter.layouts, learner.exporter.weights())
     for _ in range(2):  # Two lives.
         seen.clear()
-        ((played, episode),), first = (
-            actor.collect(learner.exporter.weights(), 1.0),
+        (*_, (played, episode)), first = (
+            actor.collect(learner.exporter.weights(), 1.0, most_moves=1000),
             len(learner.replay),
         )
         learner.replay.add(played)
@@ -257,7 +257,7 @@ def test_values_bootstrap_at_a_time_limit_and_the_ratio_holds(tmp_path):
 def test_the_game_chooses_the_preset_and_a_replay_must_fit(tmp_path):
     assert (Config().preset, Config(env="PongNoFrameskip-v4").preset) == ("small", "atari_small")
     with pytest.raises(UsageError, match=r"GB.*lower --buffer_capacity"):
-        main(Config(preset="atari", buffer_capacity=1e10, run_dir=tmp_path))
+        main(Config(preset="atari", buffer_capacity=1e9, run_dir=tmp_path))
 
 
 @pytest.mark.slow

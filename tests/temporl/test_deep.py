@@ -16,7 +16,7 @@ from common.qlearning import targets
 from common.qlearning.transitions import Batch, unpack
 from temporl import continuous, environment
 from temporl.agent import Agent, Plan
-from temporl.config import CONSTANTS, Config, ContinuousConfig
+from temporl.config import Config, ContinuousConfig
 from temporl.losses import huber_loss, squared_loss
 from temporl.main import main
 from temporl.memory import Hold, Memory
@@ -26,7 +26,7 @@ from tests import runs
 
 
 def make_agent(**settings):
-    config = Config(**settings).completed(is_image=False, is_atari=False)
+    config = Config(**settings)
     game, eval_game = (environment.make(config, training) for training in (True, False))
     return Agent(
         QLearner(config, game), game, eval_game, Plan(seed=0, steps=10**9, eval_episodes=1)
@@ -166,7 +166,7 @@ def test_reward_one_for_ever_is_worth_its_geometric_series_despite_a_time_limit(
 
 
 def test_the_atari_schedule():
-    assert CONSTANTS["atari"].epsilon(100_000) == pytest.approx(0.505)
+    assert Config(env="pong").epsilon(100_000) == pytest.approx(0.505)
     agent, updates, copies = make_agent(agent="dqn", preset="atari"), [], []
     agent.learner.update = lambda: updates.append(agent.steps) or {}
     agent.learner.q.move_target = lambda tau: copies.append((agent.steps, tau))
@@ -281,7 +281,7 @@ def test_a_run_resumes_exactly_in_the_middle_of_a_hold(tmp_path, monkeypatch, tr
         runs.interrupt_every(patch, Agent, 233 if train is main else 111)
         train(config)
     runs.assert_same_run(train(config), whole)
-    assert runs.column(whole, "step")[-1] == (260 if train is main else 120)
+    assert runs.column(whole, "step")[-1] == (260 if train is main else 130)
 
 
 def test_a_continued_run_equals_a_longer_one_and_can_start_another(tmp_path):
@@ -355,12 +355,12 @@ def test_ddpg_refuses_other_actions(env, kwargs, message):
 
 
 def test_the_lander_runs_or_names_its_extra(tmp_path):
-    config = Config(env="moon", agent="dqn", run_dir=tmp_path, **SMALL)
+    settings = {"env": "moon", "agent": "dqn", "run_dir": tmp_path, **SMALL}
     if importlib.util.find_spec("Box2D"):
-        assert runs.rows(main(config), "episode_return")
+        assert runs.rows(main(Config(**settings)), "episode_return")
     else:
         with pytest.raises(UsageError, match="box2d"):
-            main(config)
+            main(Config(**settings))
 
 
 @pytest.mark.slow

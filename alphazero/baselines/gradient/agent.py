@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from alphazero import environment
+from alphazero.baselines.gradient import environment
 from alphazero.baselines.gradient.config import GPOMDPConfig, TRPOConfig
 from alphazero.baselines.gradient.networks import Networks
 from alphazero.games.race import PIT, Race
@@ -22,13 +22,11 @@ _PLOT_SPACING, _PLOT_POINTS = 0.2, 1000
 
 
 class GradientAgent:
-    """The shared part of a `common.run.runner.Agent` whose steps are the game's."""
+    """The shared part of a `common.run.agent.Agent` whose steps are the game's."""
 
     def __init__(self, config: TRPOConfig | GPOMDPConfig, folder: RunFolder) -> None:
         self._shared, self._folder = config, folder
-        game, self._eval_game = (
-            environment.make(config, config.horizon, continuous=None) for _ in range(2)
-        )
+        game, self._eval_game = environment.make(config), environment.make(config, True)
         self.networks = Networks(config, game)
         self._variables = [weight.value for weight in self.networks.whole.weights]
         self._best = BestWeights(self.networks.whole, folder)
@@ -36,6 +34,10 @@ class GradientAgent:
         self._rng = stream(config.seed, "exploration")
         self._batch: list[tuple] = []  # The steps since the last update.
         self.steps = self.episodes = 0
+
+    @property
+    def env_steps(self) -> int:
+        return self.steps
 
     def _step(self) -> Outcome:
         play = self._play
@@ -55,8 +57,7 @@ class GradientAgent:
         return [np.array(column) for column in zip(*self._batch, strict=True)]
 
     def _episode_row(self) -> Row:
-        score, length = self._play.score, self._play.game.elapsed
-        return {"episodes": self.episodes, "episode_return": score, "episode_length": length}
+        return self._play.episode_row() | {"episodes": self.episodes}
 
     def _evaluate(self, policy: Policy) -> Row:
         config, game = self._shared, self._eval_game

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from alphazero.baselines.gradient.agent import GradientAgent
 from alphazero.baselines.gradient.config import GPOMDPConfig
+from common.config import reached
 from common.nets.graph import Graph
 from common.play import Player
 from common.run.folder import RunFolder
@@ -43,12 +44,12 @@ class GPOMDP(GradientAgent):
 
     @property
     def finished(self) -> bool:
-        return self.epochs >= self._config.n_epochs
+        return reached(self.epochs, self._config.n_epochs)
 
     def advance(self) -> Row:
         self._step()
-        while not self._play.over:
-            self._step()
+        if not self._play.over:
+            return {}
         if self.episodes % self._config.batch_size:
             return self._episode_row()
         return self._episode_row() | self._learn()

@@ -8,6 +8,7 @@ import tensorflow as tf
 from alphazero.baselines.gradient import trust_region
 from alphazero.baselines.gradient.agent import GradientAgent
 from alphazero.baselines.gradient.config import TRPOConfig
+from common.config import reached
 from common.nets.graph import Graph, rows
 from common.nets.trained import Trained
 from common.play import Player
@@ -35,7 +36,7 @@ class TRPO(GradientAgent):
 
     @property
     def finished(self) -> bool:
-        return self.steps >= self._config.max_timesteps
+        return reached(self.steps, self._config.max_timesteps)
 
     def advance(self) -> Row:
         self._step()

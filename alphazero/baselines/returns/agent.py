@@ -1,17 +1,19 @@
 """The holder of the weights. It applies the explorers' gradients, copies, and evaluates."""
 
 import functools
+import math
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
 
-from alphazero.baselines.returns import drawing, environment
+from alphazero.baselines.returns import drawing, environment, worker
 from alphazero.baselines.returns.config import Config, Progress
 from alphazero.baselines.returns.explorer import Explorer, Report
 from alphazero.baselines.returns.model import Model
 from alphazero.baselines.returns.policies import ExploringPolicy
 from alphazero.games.chains import NeedleChain, SpreadToy
+from common.config import reached
 from common.nets.graph import Graph
 from common.nets.optimizers import Adam
 from common.nets.update import assign_variables, read_variables
@@ -20,46 +22,60 @@ from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.folder import RunFolder
 from common.run.metrics import Row
+from common.run.signals import interruptible
 from common.workers import TaskQueue, start_pool
 
 PLOTS = 10
 
 
 class Agent:
-    """A `common.run.runner.Agent` whose steps are those of all workers' games."""
+    """A `common.run.agent.Agent` whose steps are those of all workers' games."""
 
     def __init__(self, config: Config, folder: RunFolder) -> None:
-        self._config, self._folder, self._game = config, folder, environment.make(config)
+        self._config, self._folder, self._game = config, folder, environment.make(config, True)
         self.model = model = Model(config, self._game)
         self._online = self._target = model.flat.read()
         self._theta = tf.Variable(self._online)
         self._optimizer = Adam([self._theta], config.lr)
         self._apply = Graph(self._adam_step, [model.flat.spec, tf.TensorSpec([])])
-        self._progress = Progress(0, 0, config.t_max, config.max_ep)
+        self._progress = Progress(0, 0, config.t_max or config.max_env_steps, config.max_ep)
         is_drawable = isinstance(self._game.env.unwrapped, NeedleChain | SpreadToy)
         self._visits = np.zeros((self._game.spec.shape[0] * is_drawable, 2), int)
-        self._waiting: list[Row] = []  # Rows that have not been logged.
+        self._waiting: list[Row] = []  # Rows that have not been logged. {} is an evaluation.
         self.steps = self.episodes = 0  # As far as they have been.
         self._explorer: Explorer | TaskQueue
         if config.workers == 1:
             self._explorer = Explorer(config, model=model)
         else:
-            factory = functools.partial(environment.start_explorer, config)
+            factory = functools.partial(worker.start_explorer, config)
             pool = start_pool(factory, config.workers, [self._online] * 2, 1, config.ray_address)
             self._explorer = TaskQueue(pool, config.workers)
 
     @property
     def finished(self) -> bool:
-        is_over = self.steps >= self._config.t_max or self.episodes > self._config.max_ep
+        config = self._config
+        is_over = reached(self.steps, config.t_max) or reached(self.episodes - 1, config.max_ep)
         return is_over and not self._waiting
+
+    @property
+    def env_steps(self) -> int:
+        return self.steps
 
     def advance(self) -> Row:
         if not self._waiting:
             self._absorb(self._iterate())
+        if not self._waiting[0]:
+            with interruptible():
+                self._waiting[0] = self.evaluate()
         row = self._waiting.pop(0)
+        self.steps += int(row.pop("cut_steps", 0))
         if "episode_length" in row:
             self.steps, self.episodes = self.steps + int(row["episode_length"]), self.episodes + 1
         return {"episodes": self.episodes} | row
+
+    def evaluate(self) -> Row:
+        rng = stream(self._config.seed, "evaluation", self._progress.steps)
+        return self.player().evaluate(self._config.n_eval, rng)
 
     def _iterate(self) -> Report:
         explorer, weights = self._explorer, [self._online, self._target]
@@ -78,9 +94,14 @@ class Agent:
             self.model.network.posterior_mean.assign(report.posterior[0])
             self.model.network.posterior_root.assign(report.posterior[1])
             self._adopt_weights()
-        for score, actions, states in report.episodes:
-            self._progress = self._progress.after(len(actions), 1)
-            self._waiting.append({"episode_return": score, "episode_length": len(actions)})
+        for row, actions, states in report.episodes:
+            if not isinstance(row, dict):  # A checkpoint of 0.2.1 holds just the return.
+                row = {"episode_return": row, "episode_length": len(actions)}
+            left = (config.max_env_steps or math.inf) - self._progress.steps
+            if not row or len(actions) > left:  # A worker may not have known how few were left.
+                row = {"cut_steps": min(len(actions), left)}
+            self._progress = self._progress.after(int(min(len(actions), left)), 1)
+            self._waiting.append(row)
             if len(self._visits):
                 np.add.at(self._visits, (states, actions), 1)
         self._waiting[-1] |= report.statistics
@@ -90,9 +111,8 @@ class Agent:
 
         if is_due(config.store_copy_freq):
             self._target = self._online
-        if config.n_eval and is_due(config.evaluate_freq):
-            rng = stream(config.seed, "evaluation", self._progress.steps)
-            self._waiting.append(self.player().evaluate(config.n_eval, rng))
+        if config.n_eval and is_due(config.evaluate_freq) and not config.eval_every_env_steps:
+            self._waiting.append({})
         if config.visualize and len(self._visits) and is_due(PLOTS):
             self._folder.write(f"plots/{self._progress.steps}.png", self._draw)
 

@@ -3,14 +3,18 @@
 import dataclasses
 import math
 import re
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from alphazero.config import GameConfig
-from common.config import option
+from alphazero.names import is_authors_game
+from common import config as common
+from common.config import WorkersConfig, option
 from common.errors import UsageError
 
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 _SHORT_FORMS = {"thompson": "n_thompson_sample", "dropout": "p_dropout", "vi": "sigma_prior"}
+AUTHORS_HORIZON = 200
 
 
 class Progress(NamedTuple):
@@ -18,51 +22,63 @@ class Progress(NamedTuple):
 
     steps: int
     episodes: int
-    t_max: int
-    max_ep: int
+    t_max: int | None
+    max_ep: int | None
 
     def moments(self, per_run: int) -> int:
         """How many of that many evenly spaced moments have passed."""
         pairs = (self.steps, self.t_max), (self.episodes, self.max_ep)
-        return max(done // math.ceil(length / per_run) for done, length in pairs)
+        return max(done // math.ceil(length / per_run) for done, length in pairs if length)
+
+    @property
+    def share(self) -> float:
+        """Of the episodes, or of the steps if the run has no length in episodes."""
+        return self.episodes / self.max_ep if self.max_ep else self.steps / (self.t_max or 1)
 
     def after(self, steps: int, episodes: int) -> "Progress":
         return self._replace(steps=self.steps + steps, episodes=self.episodes + episodes)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(GameConfig):
+class Config(WorkersConfig, GameConfig):
+    PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("t_max", "max_ep")
     EXPLORES: ClassVar[bool] = True
 
-    env: str = option("Chain-15", "Chain-n, ChainOrdered-n, Toy, or as for alphazero.main.")
-    t_max: int = option(2500, "The run ends at this many steps,", at_least=1, may_change=True)
-    max_ep: int = option(2500, "or beyond this many episodes.", at_least=1, may_change=True)
-    max_ep_len: int = option(200, "Steps after which an episode is cut.", at_least=1)
-    n_ep_collect: int = option(1, "Episodes of one iteration.", at_least=1)
-    workers: int = option(
-        1, "Processes that send their gradients to one set of weights.", at_least=1
+    env: str = common.game_option(
+        "Chain-15", "Chain-n, ChainOrdered-n, Toy, or any game of alphazero.main."
     )
-    ray_address: str | None = option(
-        None, "HOST:PORT of a running Ray cluster for the workers.", may_change=True
+    t_max: int | None = common.length_option(2500, "End the run after this many steps.")
+    max_ep: int | None = common.length_option(2500, "End the run beyond this many episodes.")
+    max_episode_steps: int | None = common.horizon_option(
+        "max_ep_len", "On the authors' games, wrapped ids and Atari the default is 200."
     )
-    load_model: str | None = option(
-        None, "A run folder of this program, whose weights a new run starts from.", may_change=True
-    )
+    n_ep_collect: int = option(1, "Episodes of one iteration.", at_least=1, at_most=10_000)
+    workers: int = common.workers_option("Processes that send gradients to one set of weights.")
 
     network: Literal["multiple", "single"] = option("multiple", "An MLP for each action, or one.")
     n_layers: int = option(2, "Layers, with the output.", at_least=1, at_most=100)
     n_hidden: int = option(256, "Units in a hidden layer.", at_least=1, at_most=8192)
-    nonlin: Literal["elu", "relu", "tanh"] = option("elu", "Their activation.")
+    nonlin: Literal["elu", "relu", "tanh"] = option("elu", "Activation of the hidden layers.")
 
     output: Literal["gaussian", "deterministic", "categorical", "mog"] = option(
         "gaussian", "The distribution of the return."
     )
     loss: Literal["analytic", "sample"] = option("analytic", "Fit distributions, or their draws.")
-    distance: Literal["ce", "kl", "bhat", "hel"] = option("ce", "Between two Gaussians.")
+    distance: Literal["ce", "kl", "bhat", "hel"] = option(
+        "ce", "The distance between two Gaussians."
+    )
     sd_output_bias: float = option(1.0, "Added to a deviation before its softplus.")
     n_bins: int = option(51, "Bins of the categorical output.", at_least=2, at_most=1000)
-    cat_min: float = option(-1.0, "Their lower end.")
-    cat_max: float = option(1.0, "Their upper end.")
+    cat_min: float = option(
+        -1.0,
+        "Least return that the categorical output can represent. "
+        "On your own games, the default follows from random play.",
+    )
+    cat_max: float = option(
+        1.0,
+        "Largest return that the categorical output can represent. "
+        "On your own games, the default follows from random play.",
+    )
     n_mix: int = option(5, "Components of the mixture.", at_least=1, at_most=100)
 
     uncer: Literal["dropout", "vi", "lin_bay"] = option(
@@ -72,41 +88,62 @@ class Config(GameConfig):
     prior_type: Literal["spike", "gaussian"] = option("spike", "The prior of vi.")
     sigma_prior: float = option(1.0, "Deviation of the prior of vi and lin_bay.", above=0)
     kl_mode: Literal["sample", "analytic"] = option("sample", "How vi finds its KL term.")
-    k: int = option(4, "With vi, the factor on --n_epochs.", at_least=1)
+    k: int = option(4, "With --uncer=vi, the factor on --n_epochs.", at_least=1, at_most=1000)
 
     policy: Literal["thompson", "ucb", "egreedy"] = option(
         "thompson", "How to explore. thompson-3 sets the number of draws too."
     )
-    n_thompson_sample: int = option(1, "Draws of which the largest counts.", at_least=1)
+    n_thompson_sample: int = option(
+        1,
+        "Draws of each return in Thompson sampling; the largest counts.",
+        at_least=1,
+        at_most=1000,
+    )
     fix_seed_per_roll_out: bool = option(False, "One draw of the weights for a whole episode.")
     e_init: float = option(0.05, "First epsilon.", **_SHARE)
     e_final: float = option(0.05, "Last epsilon.", **_SHARE)
-    anneal_frac: float = option(0.1, "Share of --max_ep between the two.", above=0, at_most=1)
+    anneal_frac: float = option(
+        0.1, "Share of the run over which epsilon falls.", above=0, at_most=1
+    )
 
     gamma: float = option(0.995, "Discount of one step.", **_SHARE)
-    lambda_: float = option(0.0, "Of scalar targets; distributions take one step.", **_SHARE)
-    n_rep_mc: int = option(2, "Targets of each step, each with new weight noise.", at_least=1)
-    n_rep_target: int = option(1, "With --loss=sample, draws for each of those.", at_least=1)
+    lambda_: float = option(0.0, "Lambda of scalar targets. Distributions take one step.", **_SHARE)
+    n_rep_mc: int = option(
+        2, "Targets of each step, each with new weight noise.", at_least=1, at_most=1000
+    )
+    n_rep_target: int = option(
+        1, "With --loss=sample, draws for each target.", at_least=1, at_most=1000
+    )
     target_net: bool = option(True, "Take targets from a copy of the network.")
-    store_copy_freq: int = option(700, "Such copies in the whole run.", at_least=1)
-    off_policy: bool = option(False, "Choose each next action anew.")
-    off_policy_on_mean: bool = option(False, "Choose it by the means.")
-    double_dqn: bool = option(False, "Choose it with the online network.")
+    store_copy_freq: int = option(700, "Copies to the target network in the whole run.", at_least=1)
+    off_policy: bool = option(False, "Choose the next action of each target anew.")
+    off_policy_on_mean: bool = option(False, "Choose a target's next action by the means.")
+    double_dqn: bool = option(False, "Choose a target's next action with the online network.")
 
-    replay_size: int = option(100_000, "Transitions in the replay.", at_least=1)
-    min_replay_size: int = option(5000, "It is used once it holds more.", at_least=0)
-    replay_frac: float = option(1.0, "Replayed transitions for each new row.", at_least=0)
-    prioritized_frac: float = option(0.0, "Share of them taken by priority.", **_SHARE)
-    priority_type: Literal["loss", "td"] = option("loss", "What that priority is.")
+    replay_size: int = common.replay_option(100_000)
+    min_replay_size: int = option(
+        5000, "The replay is used once it holds more records than this.", at_least=0
+    )
+    replay_frac: float = option(
+        1.0, "Replayed transitions for each new one.", at_least=0, at_most=1000
+    )
+    prioritized_frac: float = option(
+        0.0, "Share of the replayed transitions that are taken by priority.", **_SHARE
+    )
+    priority_type: Literal["loss", "td"] = option("loss", "What the priority of a transition is.")
 
-    lr: float = option(0.001, "Adam's rate.", above=0)
-    batch_size: int = option(32, "Rows in one update.", at_least=1)
+    lr: float = option(0.001, "Learning rate of the network.", above=0)
+    batch_size: int = common.batch_option(32)
     n_epochs: int = option(1, "Passes over an iteration's rows.", at_least=1)
-    decay_lr: Literal["inverse", "linear"] | None = option(None, "How the rate falls.")
-    decay_rate: float = option(0.01, "Of the inverse decay, for each episode.", at_least=0)
+    decay_lr: Literal["inverse", "linear"] | None = option(None, "How the learning rate falls.")
+    decay_rate: float = option(
+        0.01, "With --decay_lr=inverse, the decay for each episode.", at_least=0
+    )
     clip_gradients: bool = option(False, "Clip each gradient.")
-    clip_value: float = option(1.0, "The bound on each element.", above=0)
-    clip_global: float = option(0.0, "If above 0, the bound on the norm instead.", at_least=0)
+    clip_value: float = option(1.0, "With --clip_gradients, the bound on each element.", above=0)
+    clip_global: float = option(
+        0.0, "With --clip_gradients, a bound on the norm; 0 clips the elements.", at_least=0
+    )
 
     evaluate_freq: int = option(750, "Evaluations in the whole run.", at_least=1)
     n_eval: int = option(2, "Episodes of one evaluation; 0 turns it off.", at_least=0)
@@ -115,6 +152,18 @@ class Config(GameConfig):
     visualize: bool = option(
         True, "On Chain and Toy, draw distributions and visits into plots/.", may_change=True
     )
+
+    @classmethod
+    def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        defaults = cls.horizon_on_their_games(given, AUTHORS_HORIZON)
+        is_theirs = is_authors_game(cls.value_in(given, "env"))
+        if cls.value_in(given, "output") == "categorical" and not is_theirs:
+            from common.envs.returns import largest_return  # Late, for the sake of --help.
+
+            names = ("env", "env_kwargs", "seed", "max_episode_steps", "gamma")
+            end = largest_return(*(cls.value_in({**defaults, **given}, name) for name in names))
+            defaults |= {"cat_min": -end, "cat_max": end}
+        return defaults
 
     def __post_init__(self) -> None:
         for name in ("policy", "uncer"):
@@ -130,8 +179,6 @@ class Config(GameConfig):
             raise UsageError("--uncer=lin_bay regresses a scalar; it needs --output=deterministic")
         if (self.uncer, self.kl_mode, self.prior_type) == ("vi", "analytic", "spike"):
             raise UsageError("--kl_mode=analytic has a closed form only for --prior_type=gaussian")
-        if self.ray_address and self.workers == 1:
-            raise UsageError("--ray_address places workers; it needs --workers=2 or more")
 
     def unused(self) -> dict[str, str]:
         needs = {
@@ -158,10 +205,10 @@ class Config(GameConfig):
         return self.loss == "sample" or self.output == "deterministic"
 
     def epsilon(self, progress: Progress) -> float:
-        left = 1 - min(1, progress.episodes / (self.anneal_frac * progress.max_ep))
+        left = 1 - min(1, progress.share / self.anneal_frac)
         return self.e_final + (self.e_init - self.e_final) * left**2
 
     def rate(self, progress: Progress) -> float:
         if self.decay_lr == "linear":
-            return self.lr * (1 - 0.9 * min(1, progress.episodes / (0.7 * progress.max_ep)))
+            return self.lr * (1 - 0.9 * min(1, progress.share / 0.7))
         return self.lr / (1 + self.decay_rate * progress.episodes) if self.decay_lr else self.lr

@@ -21,7 +21,8 @@ REGRESSION_ROWS = 3000
 
 
 class Report(NamedTuple):
-    episodes: list[tuple[float, list[int], list[int]]]  # Return, actions, and one-hot states.
+    # The row of each, which is empty if the budget cut it short; its actions; its one-hot states.
+    episodes: list[tuple[Row, list[int], list[int]]]
     statistics: Row
     gradients: list[np.ndarray]  # Those that have not been applied.
     posterior: list[np.ndarray]  # Of lin_bay, if a refit was due.
@@ -49,7 +50,11 @@ class Explorer:
         """`descend` applies a gradient and gives the new weights. Without it they stay."""
         config, (self._online, self._target) = self._config, weights
         policy = ExploringPolicy(config, self._model, self._online, config.epsilon(progress))
-        played = [self._play(policy) for _ in range(config.n_ep_collect)]
+        played: list[tuple[Row, Steps]] = []
+        left = config.max_env_steps and config.max_env_steps - progress.steps
+        while len(played) < config.n_ep_collect and left != 0:
+            played.append(self._play(policy, left))
+            left = left and left - len(played[-1][1].actions)
         self._window = Window()
         rows = [row for _, steps in played for row in self._rows(steps)]
         if len(self.memory) > config.min_replay_size:
@@ -62,14 +67,15 @@ class Explorer:
         after = progress.after(sum(len(steps.actions) for _, steps in played), len(played))
         copies = after.moments(config.store_copy_freq) > progress.moments(config.store_copy_freq)
         posterior = self._refit() if copies and config.uncer == "lin_bay" else []
-        episodes = [(score, steps.actions.tolist(), _hot_entries(steps)) for score, steps in played]
+        episodes = [(row, steps.actions.tolist(), _hot_entries(steps)) for row, steps in played]
         return Report(episodes, self._window.take(), gradients, posterior)
 
-    def _play(self, policy: ExploringPolicy) -> tuple[float, Steps]:
-        play, rewards = Playthrough(self._game, self._rng), []
+    def _play(self, policy: ExploringPolicy, most_steps: int | None) -> tuple[Row, Steps]:
+        play = Playthrough(self._game, self._rng)
+        rewards: list[float] = []
         play.start()
         views = [play.frames]
-        while not play.over:
+        while not play.over and len(rewards) != most_steps:
             outcome = play.step(policy(play, self._rng))
             views.append(play.frames)
             rewards.append(outcome.reward)
@@ -77,7 +83,7 @@ class Explorer:
         slots = self.memory.add([view[-1] for view in views], actions, rewards, outcome.terminated)
         terminated = np.arange(len(actions)) == len(actions) - outcome.terminated
         columns = states[:-1], actions, rewards, states[1:], terminated, [*actions[1:], ANEW], slots
-        return play.score, Steps(*map(np.asarray, columns))
+        return play.episode_row() if play.over else {}, Steps(*map(np.asarray, columns))
 
     def _rows(self, steps: Steps) -> list:
         config, rows = self._config, []

@@ -11,6 +11,10 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from common.errors import UsageError
+from common.flags.references import Reference
+
+LARGEST_COUNT = 10**12  # The limit of a whole number that states none of its own.
+LONGEST_LIST = 100
 
 _BOUNDS = {
     "at_least": operator.ge,
@@ -33,9 +37,31 @@ class Setting:
     optional: bool
     default: Any
     help: str
-    may_change: bool
-    alias: str
     bounds: Mapping[str, float]
+    may_change: bool = False
+    alias: str = ""
+    names_code: bool = False
+    remembered: bool = True
+    is_flag: bool = True
+    choices: tuple[str, ...] = ()
+    before: Any = ...
+
+    def __post_init__(self) -> None:
+        if typing.get_origin(kind := (self.item or self).kind) is Literal:
+            object.__setattr__(self, "choices", typing.get_args(kind))
+
+    @property
+    def value_before(self) -> Any:
+        """Its value in a run that was started before the setting existed."""
+        return self.default if self.before is ... else self.before
+
+    @property
+    def description(self) -> str:
+        """The help, with the limit of a size."""
+        most = self.bounds.get("at_most")
+        if (self.item or self).kind is not int or most is None or most > LARGEST_COUNT:
+            return self.help
+        return f"{self.help} {'Each at' if self.item else 'At'} most {most:,}."
 
     @property
     def item(self) -> "Setting | None":
@@ -43,11 +69,6 @@ class Setting:
         if typing.get_origin(self.kind) is not tuple:
             return None
         return dataclasses.replace(self, kind=typing.get_args(self.kind)[0], optional=False)
-
-    @property
-    def choices(self) -> tuple[str, ...]:
-        kind = (self.item or self).kind
-        return typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
 
     @property
     def default_text(self) -> str:
@@ -61,12 +82,15 @@ class Setting:
             return None
         if self.item is not None:
             items = given if isinstance(given, list | tuple) and given else str(given).split(",")
+            if self.item.kind is int and len(items) > LONGEST_LIST:
+                raise UsageError(f"--{self.name} takes at most {LONGEST_LIST} numbers")
             return tuple(map(self.item.parse, items))
         try:
             value = self._convert(given)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             raise UsageError(f"--{self.name} must be {self._expected()}, got {given!r}") from None
-        for bound, limit in self.bounds.items():
+        bounds = {"at_most": LARGEST_COUNT, **self.bounds} if self.kind is int else self.bounds
+        for bound, limit in bounds.items():
             if not _BOUNDS[bound](value, limit):
                 raise UsageError(
                     f"--{self.name} must be {bound.replace('_', ' ')} {limit}, got {given}"
@@ -74,6 +98,8 @@ class Setting:
         return value
 
     def _convert(self, given: Any) -> Any:
+        if self.names_code and callable(given):
+            return Reference.to(given)
         if self.choices:
             return {_fold(choice): choice for choice in self.choices}[_fold(str(given))]
         return _CONVERTERS[typing.get_origin(self.kind) or self.kind][0](given)
@@ -103,7 +129,7 @@ def _to_int(given: Any) -> int:
 
 
 def _to_text(given: Any) -> str:
-    if not (text := os.fspath(given)):
+    if not (text := os.fspath(given)) or "\0" in text:
         raise ValueError
     return text
 

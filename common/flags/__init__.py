@@ -1,0 +1,1 @@
+"""How settings are typed, checked and turned into flags."""
