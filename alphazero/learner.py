@@ -44,7 +44,7 @@ class Learner:
     def __init__(self, config: Config, game: Game) -> None:
         self._config, self._shape = config, game.spec.shape
         self.model = build_network(config, game)
-        optimizer = choose(None, rmsprop=AUTHORS_RMSPROP)
+        optimizer = choose(config.optimizer, rmsprop=AUTHORS_RMSPROP)
         self._network = Trained(self.model, config.lr, has_target=False, optimizer=optimizer)
         self._acting = ActingNetworks({"network": self.model})
         self.layout = self._acting.layouts["network"]

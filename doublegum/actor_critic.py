@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from common.nets.optimizers import choose
 from common.nets.trained import Trained
 from common.qlearning.actor_critic import ActorCritic, CriticHead, Ensemble
 from common.qlearning.transitions import Batch
@@ -20,8 +21,8 @@ class NoisyActorCritic:
 
     def __init__(self, config: ContinuousConfig, networks: Networks) -> None:
         self._config, self._action_size = config, networks.acting.output.shape[1]
-        actor = Trained(networks.acting, config.actor_lr)
-        critic = Trained(networks.judging, config.critic_lr)
+        actor = Trained(networks.acting, config.actor_lr, optimizer=choose(config.optimizer))
+        critic = Trained(networks.critic, config.critic_lr, optimizer=choose(config.optimizer))
         self.trained = [actor, critic]
         self._head: CriticHead = (
             GumbelHead(config.c) if config.policy == "DoubleGum" else Ensemble(config.pessimism)

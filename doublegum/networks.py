@@ -11,15 +11,36 @@ from keras import KerasTensor as Tensor
 
 from common.envs.game import Game
 from common.nets.layers import GroupNorm
+from common.nets.plain import plain_model
+from common.nets.torsos import Torso, users_torso
 from common.randomness import draw_seed, stream
 from doublegum.config import STREAM_UNITS, Config, ContinuousConfig
+from doublegum.gumbel import LEAST_SIGMA
 from doublegum.spectral import SpectralDense
 
 
 class Networks(NamedTuple):
     whole: keras.Model  # What model.weights.h5 is saved from.
     acting: keras.Model  # s -> the action, or numbers that rank the actions as Q does.
-    judging: keras.Model  # The Q-network, or the critics.
+    critic: keras.Model  # The Q-network, or the critics.
+
+    def named_outputs(self, has_spread: bool) -> keras.Model:
+        """Maps observations to "q", and to any "action" and "sigma", in stock Keras layers.
+
+        With an actor, "q" has each critic's value of its action. DoubleGum alone `has_spread`.
+        """
+        state = keras.Input(self.acting.input.shape[1:], name="observation")
+        if len(self.critic.inputs) == 1:
+            outputs = dict(self.critic(state))
+        else:
+            action = self.acting(state)
+            q = self.critic([state, action])
+            outputs = {"action": action, "q": q}
+            if has_spread:
+                outputs |= {"q": q[:, :1], "spread": q[:, 1:]}
+        if has_spread:
+            outputs["sigma"] = keras.ops.softplus(outputs.pop("spread")) + LEAST_SIGMA
+        return plain_model(keras.Model(state, outputs))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,15 +66,18 @@ class _Layers:
 
 def build_networks(config: Config | ContinuousConfig, game: Game) -> Networks:
     state, rng = keras.Input(game.spec.shape, name="observation"), stream(config.seed, "network")
+    torso = users_torso(config, game.spec)
     if isinstance(config, Config):
-        return _q_network(config, state, game.num_actions, rng)
-    return _actor_and_critics(config, state, game.action_size, rng)
+        return _q_network(config, state, game.num_actions, torso, rng)
+    return _actor_and_critics(config, state, game.action_size, torso, rng)
 
 
-def _q_network(config: Config, state: Tensor, actions: int, rng: np.random.Generator) -> Networks:
+def _q_network(
+    config: Config, state: Tensor, actions: int, torso: Torso | None, rng: np.random.Generator
+) -> Networks:
     """Gives "q" [B, A] and, for DoubleGum, "spread" [B, 1]."""
     layers = _Layers(config.network_groups, config.network_sn, rng)
-    trunk = layers.blocks(keras.layers.Flatten()(state), config.network)
+    trunk = torso(state) if torso else layers.blocks(keras.layers.Flatten()(state), config.network)
     if config.is_duelling:
         value = layers.dense(layers.blocks(trunk, [STREAM_UNITS]), 1, use_bias=False)
         ranking = layers.dense(layers.blocks(trunk, [STREAM_UNITS]), actions, use_bias=False)
@@ -68,17 +92,24 @@ def _q_network(config: Config, state: Tensor, actions: int, rng: np.random.Gener
 
 
 def _actor_and_critics(
-    config: ContinuousConfig, state: Tensor, size: int, rng: np.random.Generator
+    config: ContinuousConfig,
+    state: Tensor,
+    size: int,
+    torso: Torso | None,
+    rng: np.random.Generator,
 ) -> Networks:
     """The critics give a Q each; DoubleGum's one gives Q and its spread."""
     flat, action = keras.layers.Flatten()(state), keras.Input((size,), name="action")
     layers = _Layers(config.actor_groups, config.actor_sn, rng)
-    chosen = layers.dense(layers.blocks(flat, config.actor), size, gain=1.0, activation="tanh")
+    trunk = torso(state) if torso else layers.blocks(flat, config.actor)
+    chosen = layers.dense(trunk, size, gain=1.0, activation="tanh")
     layers = _Layers(config.critic_groups, config.critic_sn, rng)
     pair, outputs = keras.layers.Concatenate()([flat, action]), []
     for _ in range(config.critics):
+        if torso:  # The critic keeps its own layers, which mix the features with the action.
+            pair = keras.layers.Concatenate()([torso(state), action])
         trunk = layers.blocks(pair, config.critic)
         outputs += [layers.dense(trunk, 1) for _ in range(2 if config.policy == "DoubleGum" else 1)]
-    judged = keras.layers.Concatenate()(outputs)
-    whole = keras.Model([state, action], {"actor": chosen, "critic": judged})
-    return Networks(whole, keras.Model(state, chosen), keras.Model([state, action], judged))
+    values = keras.layers.Concatenate()(outputs)
+    whole = keras.Model([state, action], {"actor": chosen, "critic": values})
+    return Networks(whole, keras.Model(state, chosen), keras.Model([state, action], values))

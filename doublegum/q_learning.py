@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from common.nets.optimizers import choose
 from common.nets.trained import Trained
 from common.qlearning.targets import double_q_value, pick, td_target
 from common.qlearning.transitions import Batch
@@ -17,7 +18,7 @@ class QLearning:
 
     def __init__(self, config: Config, networks: Networks) -> None:
         self._config = config
-        self.q = Trained(networks.judging, config.network_lr)
+        self.q = Trained(networks.critic, config.network_lr, optimizer=choose(config.optimizer))
         self.trained = [self.q]
 
     def draw_noise(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:

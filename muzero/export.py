@@ -7,19 +7,15 @@ import tensorflow as tf
 from common.nets.export import Exporter
 from common.nets.layout import Weights
 from common.support import Support
-from muzero.networks import Networks
+from muzero.networks import Networks, expected
 
 
 class ModelExporter:
     def __init__(self, networks: Networks, support: Support) -> None:
-        def expected(logits: keras.KerasTensor) -> keras.KerasTensor:
-            atoms = keras.initializers.Constant(support.points[:, None])
-            mean = keras.layers.Dense(1, use_bias=False, kernel_initializer=atoms)
-            return mean(keras.layers.Softmax()(logits))
-
         def predict(state: keras.KerasTensor, *reward: keras.KerasTensor) -> dict:
             """The value and any reward lie side by side, to be decoded in one call."""
-            squashed = keras.layers.Concatenate()([expected(networks.value(state)), *reward])
+            value = expected(networks.value(state), support)
+            squashed = keras.layers.Concatenate()([value, *reward])
             return {"state": state, "policy": networks.policy(state), "squashed": squashed}
 
         seen, moved = (
@@ -27,9 +23,10 @@ class ModelExporter:
             for network in (networks.representation, networks.dynamics)
         )
         advanced, state = networks.dynamics(moved)
+        reward = expected(networks.reward(advanced), support)
         self._exporters = [
             Exporter(keras.Model(seen, predict(networks.representation(seen)))),
-            Exporter(keras.Model(moved, predict(state, expected(networks.reward(advanced))))),
+            Exporter(keras.Model(moved, predict(state, reward))),
         ]
         self.layouts = tuple(exporter.layout for exporter in self._exporters)
         self._read = tf.function(

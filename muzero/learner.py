@@ -41,7 +41,9 @@ class Learner:
             self.model,
             config.learning_rate,
             has_target=False,  # The target is a copy of the acting weights.
-            optimizer=choose(None, adam=functools.partial(Adam, epsilon=config.adam_eps)),
+            optimizer=choose(
+                config.optimizer, adam=functools.partial(Adam, epsilon=config.adam_eps)
+            ),
             max_norm=config.grad_clip,
         )
         self._trainer = Trainer([self._network], None, self._step, jit=config.preset == "small")

@@ -7,12 +7,16 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 from keras import KerasTensor as Tensor
-from keras import layers
+from keras import layers, ops
 
 from common.envs.observations import ObservationSpec
 from common.nets.layers import GroupNorm, UnitRange
+from common.nets.plain import plain_model
+from common.nets.torsos import users_torso
 from common.randomness import draw_seed, stream
+from common.support import Support
 from muzero.config import Config
+from muzero.transform import EPSILON
 
 MOTION_GAIN = 4.0
 
@@ -35,6 +39,29 @@ class Networks(NamedTuple):
             state = part(state)
         return keras.Model([*self.representation.inputs, action], [*outputs, state])
 
+    def named_outputs(self, support: Support) -> keras.Model:
+        """Maps observations to "state", the "policy" logits and "value", in stock Keras layers.
+
+        The actions before an observation, which only the atari preset reads, are taken to be 0.
+        """
+        frames, history = (x.shape[1:] for x in self.representation.inputs)
+        observation = keras.Input(frames, name="observation")
+        actions = ops.zeros_like(layers.Flatten()(observation)[:, : history[0]])
+        state = self.representation([observation, actions])
+        y = expected(self.value(state), support)
+        # `muzero.transform.unsquash`, in operations that Keras can save.
+        c = ops.abs(y) + 1 + EPSILON
+        u = 2 * c / (1 + ops.sqrt(1 + 4 * EPSILON * c))
+        value = y * (u + 1) / (1 + EPSILON * (u + 1))
+        outputs = {"state": state, "policy": self.policy(state), "value": value}
+        return plain_model(keras.Model(observation, outputs))
+
+
+def expected(logits: Tensor, support: Support) -> Tensor:
+    """[B, 1] the mean of the distribution that [B, atoms] logits put on the support."""
+    atoms = keras.initializers.Constant(support.points[:, None].tolist())
+    return layers.Dense(1, use_bias=False, kernel_initializer=atoms)(layers.Softmax()(logits))
+
 
 class _Small:
     """Dense layers. Kernels are normal with a deviation of 1 / sqrt(fan in), cut at two of them."""
@@ -45,7 +72,11 @@ class _Small:
         self._config, self._rng = config, stream(config.seed, "network")
 
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
-        return self.dense(layers.Flatten()(frames), self._config.state_units)
+        return self.to_state(frames)
+
+    def to_state(self, features: Tensor) -> Tensor:
+        """The last layer of h after a user's torso. It gives the shape that g works on."""
+        return self.dense(layers.Flatten()(features), self._config.state_units)
 
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
         x = self.dense(layers.Concatenate()([state, action]), self._config.hidden_units, "elu")
@@ -64,14 +95,20 @@ class _Small:
 
 
 class _AtariSmall(_Small):
+    channels = 32
+
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
         x = _motion(frames, history=actions.shape[1])
         for filters in (16, 32, 32):
             x = self.conv(x, filters, stride=2)
         return self.residual(x, 1)
 
+    def to_state(self, features: Tensor) -> Tensor:
+        x = features if len(features.shape) == 4 else layers.Reshape((1, 1, -1))(features)
+        return self.conv(x, self.channels, size=1, relu=False)
+
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
-        return self.residual(self.conv(_with_planes(state, action), 32), 1)
+        return self.residual(self.conv(_with_planes(state, action), self.channels), 1)
 
     def head(self, x: Tensor) -> Tensor:
         return self.dense(layers.Flatten()(self.conv(x, 8, size=1)), 64, "relu")
@@ -92,7 +129,7 @@ class _AtariSmall(_Small):
 
 
 class _Atari(_AtariSmall):
-    projection = 1024
+    channels, projection = 256, 1024
 
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
         x = _with_planes(frames, layers.Rescaling(1 / num_actions)(actions))
@@ -101,7 +138,7 @@ class _Atari(_AtariSmall):
         return layers.AveragePooling2D(2)(self.residual(layers.AveragePooling2D(2)(x), 3))
 
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
-        return self.residual(self.conv(_with_planes(state, action), 256), 2)
+        return self.residual(self.conv(_with_planes(state, action), self.channels), 2)
 
     def head(self, x: Tensor) -> Tensor:
         return layers.Flatten()(self.conv(self.conv(x, 64), 32))
@@ -112,7 +149,7 @@ def _motion(frames: Tensor, history: int) -> Tensor:
     mix = MOTION_GAIN * (np.eye(history, k=-1) - np.eye(history))
     mix[-1, -1] = 1
     kernel = np.kron(mix, np.eye(frames.shape[-1] // history))[None, None]
-    fixed = {"kernel_initializer": keras.initializers.Constant(kernel), "trainable": False}
+    fixed = {"kernel_initializer": keras.initializers.Constant(kernel.tolist()), "trainable": False}
     return layers.Conv2D(frames.shape[-1], 1, use_bias=False, **fixed)(frames)
 
 
@@ -125,8 +162,11 @@ def _with_planes(image: Tensor, values: Tensor) -> Tensor:
 def build_networks(config: Config, spec: ObservationSpec, num_actions: int) -> Networks:
     parts = {"small": _Small, "atari_small": _AtariSmall, "atari": _Atari}[config.preset](config)
     frames, actions = keras.Input(spec.shape), keras.Input((spec.history,))
-    pixels = layers.Rescaling(1 / 255)(frames) if spec.dtype == np.uint8 else frames
-    first = UnitRange()(parts.represent(pixels, actions, num_actions))
+    if torso := users_torso(config, spec, flat=False):
+        first = UnitRange()(parts.to_state(torso(frames)))
+    else:
+        pixels = layers.Rescaling(1 / 255)(frames) if spec.dtype == np.uint8 else frames
+        first = UnitRange()(parts.represent(pixels, actions, num_actions))
     shape = first.shape[1:]
     state, action = keras.Input(shape), keras.Input((num_actions,))
     advanced = parts.advance(state, action)

@@ -6,6 +6,8 @@ import tensorflow as tf
 from common.distributions import softmax
 from common.envs.game import Game
 from common.nets.acting import ActingNetworks
+from common.nets.optimizers import choose
+from common.nets.torsos import users_torso
 from common.nets.trained import Trained
 from common.qlearning.actor_critic import ActorCritic
 from common.qlearning.targets import pick
@@ -28,6 +30,7 @@ class DDPGDecider:
             self._size,
             config.max_skip,
             stream(config.seed, "network"),
+            users_torso(config, game.spec),
         )
         acting = {name: network for name, network in self.networks.items() if name != "critic"}
         self.acting = ActingNetworks(acting, game.spec.history)
@@ -65,8 +68,11 @@ class DDPGLearner(Learner):
         self._config = config
         decider = DDPGDecider(config, game)
         networks = decider.networks
+        optimizer = choose(config.optimizer)
         self._nets = {
-            name: Trained(network, config.learning_rate, has_target=name != "skip")
+            name: Trained(
+                network, config.learning_rate, has_target=name != "skip", optimizer=optimizer
+            )
             for name, network in networks.items()
         }
         memory = Memory(

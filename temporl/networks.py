@@ -8,6 +8,8 @@ import keras
 import numpy as np
 from keras import KerasTensor as Tensor
 
+from common.nets.plain import plain_model
+from common.nets.torsos import Torso
 from common.randomness import draw_seed
 
 CONTEXT_UNITS = 10
@@ -57,18 +59,22 @@ def build_q_networks(
     hidden_units: Sequence[int],
     scale: float,
     rng: np.random.Generator,
+    torso: Torso | None = None,
 ) -> dict[str, keras.Model]:
     """Gives "q": s -> Q(s, .). TempoRL adds "skip": [s, action index] -> K(s, . | a)."""
     layers, is_image = Layers(rng), len(shape) == 3
     state, action = keras.Input(shape, name="observation"), keras.Input((1,), name="action")
 
     def trunk() -> Tensor:
+        if torso:
+            return torso(state)
         if not is_image:
             return layers.hidden(state, hidden_units)
         return layers.convolutions(state if scale == 1 else keras.layers.Rescaling(scale)(state))
 
     def head(x: Tensor, size: int) -> Tensor:
-        return layers.dense(layers.hidden(x, [IMAGE_HEAD_UNITS] if is_image else []), size)
+        units = [IMAGE_HEAD_UNITS] if is_image and not torso else []
+        return layers.dense(layers.hidden(x, units), size)
 
     features = trunk()
     networks = {"q": keras.Model(state, head(features, outputs))}
@@ -77,7 +83,8 @@ def build_q_networks(
         skip = head(_join(features if agent == "tdqn" else trunk(), context), longest_hold)
         networks["skip"] = keras.Model([state, action], skip)
     elif agent == "tqn":
-        skip = head(layers.hidden(_join(state, action), hidden_units), longest_hold)
+        seen = torso(state) if torso else state
+        skip = head(layers.hidden(_join(seen, action), hidden_units), longest_hold)
         networks["skip"] = keras.Model([state, action], skip)
     return networks
 
@@ -88,25 +95,42 @@ def build_ddpg_networks(
     action_size: int,
     longest_hold: int,
     rng: np.random.Generator,
+    torso: Torso | None = None,
 ) -> dict[str, keras.Model]:
     """Gives "actor", "critic" and, for TempoRLDDPG, "skip". FiGAR's action is [a, p(1..J)]."""
     layers, state = Layers(rng), keras.Input(shape, name="observation")
-    first = layers.hidden(state, DDPG_UNITS[:1])
-    chosen = layers.dense(layers.hidden(first, DDPG_UNITS[1:]), action_size, "tanh")
+    first = torso(state) if torso else layers.hidden(state, DDPG_UNITS[:1])
+    second = () if torso else DDPG_UNITS[1:]
+    chosen = layers.dense(layers.hidden(first, second), action_size, "tanh")
     if agent == "FiGARDDPG":
-        holds = layers.dense(layers.hidden(first, DDPG_UNITS[1:]), longest_hold, "softmax")
+        holds = layers.dense(layers.hidden(first, second), longest_hold, "softmax")
         chosen = _join(chosen, holds)
     action = keras.Input(chosen.shape[1:], name="action")
 
-    def judge(outputs: int) -> keras.Model:
-        hidden = layers.hidden(_join(state, action), DDPG_UNITS)
+    def critic(outputs: int) -> keras.Model:
+        hidden = layers.hidden(_join(torso(state) if torso else state, action), DDPG_UNITS)
         return keras.Model([state, action], layers.dense(hidden, outputs))
 
-    networks = {"actor": keras.Model(state, chosen), "critic": judge(1)}
-    return networks | ({"skip": judge(longest_hold)} if agent == "TempoRLDDPG" else {})
+    networks = {"actor": keras.Model(state, chosen), "critic": critic(1)}
+    return networks | ({"skip": critic(longest_hold)} if agent == "TempoRLDDPG" else {})
 
 
 def combine(networks: dict[str, keras.Model]) -> keras.Model:
     """One model with an output for each network: what model.weights.h5 is saved from."""
     inputs = max((network.inputs for network in networks.values()), key=len)
     return keras.Model(inputs, {name: network.output for name, network in networks.items()})
+
+
+def named_outputs(networks: dict[str, keras.Model]) -> keras.Model:
+    """Maps observations to "q" and, for DDPG, "action". Any "skip" is that of the chosen action."""
+    first = networks.get("q") or networks["actor"]
+    state = keras.Input(first.input.shape[1:], name="observation")
+    if "q" in networks:
+        outputs = {"q": first(state)}
+        action = keras.ops.cast(keras.ops.argmax(outputs["q"], 1, keepdims=True), "float32")
+    else:
+        action = first(state)
+        outputs = {"action": action, "q": networks["critic"]([state, action])}
+    if "skip" in networks:
+        outputs["skip"] = networks["skip"]([state, action])
+    return plain_model(keras.Model(state, outputs))

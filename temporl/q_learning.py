@@ -5,6 +5,8 @@ import tensorflow as tf
 
 from common.envs.game import Game
 from common.nets.acting import ActingNetworks
+from common.nets.optimizers import choose
+from common.nets.torsos import users_torso
 from common.nets.trained import Trained
 from common.qlearning import targets
 from common.qlearning.transitions import Batch
@@ -37,6 +39,7 @@ class QDecider:
             config.hidden_units,
             1 / 255 if _scales_pixels(config, game) else 1,
             stream(config.seed, "network"),
+            users_torso(config, game.spec),
         )
         self.acting = ActingNetworks(self.networks, game.spec.history)
 
@@ -62,11 +65,12 @@ class QLearner(Learner):
         self._config = config
         decider = QDecider(config, game)
         networks = decider.networks
-        self.q = Trained(networks["q"], config.learning_rate, config.grad_clip)
+        rate, clip, optimizer = config.learning_rate, config.grad_clip, choose(config.optimizer)
+        self.q = Trained(networks["q"], rate, clip, optimizer=optimizer)
         self.skip = None
         records: Records = "holds" if config.agent == "dar" else "steps"
         if "skip" in networks:
-            self.skip = Trained(networks["skip"], config.learning_rate, config.grad_clip, False)
+            self.skip = Trained(networks["skip"], rate, clip, has_target=False, optimizer=optimizer)
             records = "sub_holds"
         self._loss = huber_loss if config.loss == "huber" else squared_loss
         # A target that moves with every update does so within the same call.

@@ -6,11 +6,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from common.errors import UsageError
+
 
 class Flat:
     """Every weight of the model must be trainable."""
 
     def __init__(self, model: keras.Model) -> None:
+        if model.non_trainable_variables:
+            raise UsageError(
+                "this agent treats its network as a function of the trainable weights alone, so "
+                "--torso cannot hold a batch norm, dropout or frozen weights"
+            )
         self.model = model
         self._shapes = [tuple(weight.shape) for weight in model.weights]
         self._sizes = [int(np.prod(shape)) for shape in self._shapes]

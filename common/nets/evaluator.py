@@ -1,5 +1,6 @@
 """Runs an exported Keras model on a few samples, in the learner's process or in a worker's."""
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,7 +22,7 @@ class Evaluator:
 
     def __init__(self, layout: Layout, history: int = 1) -> None:
         if isinstance(layout.network, TracedGraph):
-            start_tensorflow(threads=1, quiet=True)  # No effect where it is already running.
+            _start_tensorflow_once()
             from common.nets.traced import GraphRunner
 
             self._runner: Engine | GraphRunner = GraphRunner(layout.network, layout.input_shapes)
@@ -39,3 +40,9 @@ class Evaluator:
     def batch(self, *inputs: np.ndarray) -> Outputs:
         """[B, size] outputs for [B, size] inputs. It takes a `history` of 1."""
         return self._runner.batch(inputs)
+
+
+@functools.cache
+def _start_tensorflow_once() -> None:
+    """A worker has one core. In the learner's process, TensorFlow keeps its threads."""
+    start_tensorflow(threads=1, quiet=True)

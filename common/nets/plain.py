@@ -14,8 +14,9 @@ def plain_model(model: keras.Model) -> keras.Model:
     def call(layer: Any, *args: Any, **kwargs: Any) -> Any:
         if hasattr(type(layer), "plain"):
             return layer.plain(*args)
-        if isinstance(layer, keras.Model) and type(layer).__name__ == "Functional":
-            return plain_model(layer)(*args, **kwargs)
+        # Keras cannot load inner models that share a layer, so ours are dissolved.
+        if isinstance(layer, keras.Model) and not layer.name.startswith("torso"):
+            return layer._run_through_graph(*args, call_fn=call)
         return layer(*args, **kwargs)
 
     return keras.models.clone_model(model, clone_function=lambda layer: layer, call_function=call)

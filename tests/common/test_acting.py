@@ -1,5 +1,6 @@
 import functools
 import random
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -7,12 +8,22 @@ import pytest
 import tensorflow as tf
 from keras import layers
 
+from common.envs.observations import ObservationSpec
 from common.errors import UsageError
 from common.nets.engine import reader
 from common.nets.evaluator import Evaluator
 from common.nets.export import Exporter
 from common.nets.layout import TracedGraph
+from common.support import Support
 from common.workers import start_pool
+from doublegum.config import Config as DoubleGumConfig
+from doublegum.networks import build_networks as build_doublegum
+from hiw.config import Config as HIWConfig
+from hiw.network import build_network as build_hiw
+from muzero.config import Config as MuZeroConfig
+from muzero.export import ModelExporter
+from muzero.networks import build_networks as build_muzero
+from temporl.networks import build_ddpg_networks, build_q_networks
 from tests.common import torsos
 from tests.common.remote_actor import RemoteActor
 
@@ -94,3 +105,62 @@ def test_the_comparison_changes_no_weight_and_no_random_stream(torso):
     before = state()
     Exporter(model)
     assert state() == before
+
+
+def test_the_engine_takes_the_papers_networks():
+
+    image, rng = ObservationSpec((36, 36, 1), np.dtype("u1"), 4), np.random.default_rng(0)
+    game = SimpleNamespace(spec=ObservationSpec((3,), np.dtype("f4")), num_actions=2)
+    duelling = DoubleGumConfig(policy="DuellingDQN", network=(32,), network_sn=True)
+    models = [
+        build_hiw(HIWConfig(), image, 3),
+        build_doublegum(duelling, game).acting,
+        *build_q_networks("tdqn", image.shape, 3, 4, (), 1 / 255, rng).values(),
+        build_ddpg_networks("FiGARDDPG", (3,), 2, 4, rng)["actor"],
+    ]
+    layouts = [Exporter(model).layout for model in models]
+    config = MuZeroConfig(preset="atari_small")
+    layouts += ModelExporter(build_muzero(config, image, 3), Support(-1, 1, config.num_cat)).layouts
+    assert not any(isinstance(layout.network, TracedGraph) for layout in layouts)
+
+
+def random_layer(x, earlier, rng):
+    """One that the engine knows, in any place. The shapes stay those of images."""
+    side, channels = min(x.shape[1:3]), x.shape[3]
+    size, stride = (int(n) for n in rng.integers(1, [min(side, 3) + 1, 3]))
+    alike = [y for y in earlier if y.shape == x.shape]
+    choices = [
+        layers.Conv2D(int(rng.integers(1, 20)), size, stride, str(rng.choice(["same", "valid"]))),
+        layers.Conv2D(channels, (1, size), padding="same", activation="tanh"),
+        layers.AveragePooling2D(size, stride),
+        layers.BatchNormalization(),
+        layers.Dropout(0.5),
+        layers.GroupNormalization(1),
+        layers.Permute((1 + rng.permutation(3)).tolist()),
+        layers.ReLU(),
+        layers.Rescaling(float(rng.choice([1, -0.5]))),
+        layers.Reshape((1, -1, channels)),
+        layers.UpSampling2D((1, 2)),
+        lambda x: layers.Add()([x, alike[0]]),
+        lambda x: layers.Concatenate(int(rng.integers(1, 4)))([x, alike[0]]),
+    ]
+    return choices[rng.integers(len(choices))](x)
+
+
+@pytest.mark.parametrize("count", [12, pytest.param(300, marks=pytest.mark.slow)])
+def test_random_graphs_of_known_layers_act_as_keras_does(count):
+    rng, by_engine = np.random.default_rng(0), 0
+    for _ in range(count):
+        tensors = [keras.Input((5, 4, 6))]
+        for _ in range(5):
+            tensors.append(random_layer(tensors[-1], tensors, rng))
+        model = keras.Model(tensors[0], {"last": tensors[-1], "any": tensors[rng.integers(1, 6)]})
+        shake(model, rng)
+        exporter, frames = Exporter(model), tuple(rng.normal(size=(2, 5, 4, 3)).astype("f4"))
+        by_engine += not isinstance(exporter.layout.network, TracedGraph)
+        evaluator = Evaluator(exporter.layout, history=2)
+        evaluator.load(exporter.arrays())
+        found = evaluator(frames)
+        for name, expected in model(np.concatenate(frames, axis=-1)[None]).items():
+            np.testing.assert_allclose(found[name], np.ravel(expected), atol=1e-4)
+    assert count / 4 < by_engine < count

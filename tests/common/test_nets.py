@@ -10,9 +10,8 @@ from common.envs.observations import ObservationSpec
 from common.nets.evaluator import Evaluator
 from common.nets.export import Exporter
 from common.nets.layers import UnitRange
-from common.nets.optimizers import Adam
+from common.nets.optimizers import Adam, RMSprop
 from common.support import Support
-from hiw.learner import rmsprop
 from hiw.network import Conv, torso
 
 
@@ -104,7 +103,7 @@ def test_activations_survive_extremes_and_pass_a_nan_on(activation):
 
 def test_rmsprop_has_epsilon_outside_the_root():
     weight = tf.Variable([0.0])
-    optimizer = rmsprop([weight], rate=0.0007, decay=0.99, epsilon=0.1)
+    optimizer = RMSprop([weight], rate=0.0007, decay=0.99, epsilon=0.1)
     optimizer.apply([tf.ones(1)])
     assert weight.numpy() == pytest.approx(-0.0007 / (0.1 + 0.1))
     optimizer.apply([-2 * tf.ones(1)])

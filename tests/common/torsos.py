@@ -20,7 +20,7 @@ class Projection(layers.Layer):
 
     def build(self, shape):
         self.matrix = tf.constant(np.random.normal(0, 0.1, (shape[-1], 40)), "float32")
-        self.gain = self.add_weight((), "ones")
+        self.gain = self.add_weight((1,), "ones")
 
     def call(self, x):
         return self.gain * self.function(x @ self.matrix)
@@ -41,7 +41,7 @@ def max_pool(x):
 
 
 def layer_norm(x):
-    return layers.LayerNormalization()(_vector(x))
+    return layers.LayerNormalization(name="norm")(_vector(x))
 
 
 def leaky(x):

@@ -1,9 +1,11 @@
 """Targets, replay, the loss and the networks."""
 
+import functools
 import math
 
 import numpy as np
 import pytest
+import scipy.spatial
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
@@ -185,8 +187,22 @@ def test_the_loss_of_fresh_networks_and_what_consistency_adds():
     batch = tf.nest.map_structure(lambda x: tf.constant(x, tf.float32), learner.make_batch(sample))
     plain = 3 * math.log(601) + 2 * math.log(4)
     assert losses(learner.networks, batch, Config())[0]["loss"].numpy() == pytest.approx(plain)
-    terms, _ = losses(learner.networks, batch, config)
-    assert terms["loss"].numpy() == pytest.approx(plain + 2 * terms["consistency_loss"].numpy() / 5)
+    nets, rng = learner.networks, np.random.default_rng(1)
+    batch = batch._replace(
+        frames=tf.constant(rng.normal(size=batch.frames.shape), tf.float32),
+        is_real=tf.constant(np.arange(5)[:, None] < [5, 3, 1, 0], tf.float32),
+    )
+    real = [nets.representation([f, h]) for f, h in zip(batch.frames, batch.history, strict=True)]
+    states = real[:1]
+    for action in batch.actions:
+        states.append(nets.dynamics([states[-1], action])[1])
+    project, predict = (functools.partial(net, training=True) for net in nets.consistency)
+    ours, theirs = predict(project(np.concatenate(states[1:]))), project(np.concatenate(real[1:]))
+    cosines = [1 - scipy.spatial.distance.cosine(u, v) for u, v in zip(ours, theirs, strict=True)]
+    term = -np.dot(cosines, np.ravel(batch.is_real)) / 4
+    terms, _ = losses(nets, batch, config)
+    assert abs(term) > 0.01 and terms["consistency_loss"].numpy() == pytest.approx(term, abs=1e-5)
+    assert terms["loss"].numpy() == pytest.approx(plain + 2 * term / 5)
     imagined, seen = tf.unstack(tf.random.stateless_uniform((2, 8, 64), (0, 0)))
     with tf.GradientTape() as tape:
         tape.watch([imagined, seen])

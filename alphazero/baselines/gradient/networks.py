@@ -15,6 +15,8 @@ from common.envs.playthrough import Playthrough
 from common.nets.acting import ActingNetworks
 from common.nets.backend import import_distributions
 from common.nets.graph import rows
+from common.nets.plain import plain_model
+from common.nets.torsos import users_torso
 from common.randomness import draw_seed, draw_weighted, stream
 
 
@@ -27,13 +29,21 @@ class LogDeviation(keras.layers.Layer):
     def call(self, mean: tf.Tensor) -> tf.Tensor:
         return tf.zeros_like(mean) + self.log_std
 
+    def plain(self, mean: keras.KerasTensor) -> keras.KerasTensor:
+        """For `common.nets.plain`."""
+        bias = keras.initializers.Constant(self.log_std.numpy().tolist())
+        return keras.layers.Dense(mean.shape[1], None, True, "zeros", bias)(mean)
+
 
 class Networks:
     def __init__(self, config: GradientConfig, game: Game) -> None:
         rng, state = stream(config.seed, "network"), keras.Input(game.spec.shape)
+        torso = users_torso(config, game.spec)
 
         def mlp(outputs: int, gain: float) -> keras.KerasTensor:
             x, hidden = state, [(width, "tanh", math.sqrt(2)) for width in config.widths]
+            if torso:
+                x, hidden = torso(state), []
             for units, activation, scale in [*hidden, (outputs, None, gain)]:
                 start = keras.initializers.Orthogonal(scale, draw_seed(rng))
                 x = keras.layers.Dense(units, activation, kernel_initializer=start)(x)
@@ -53,6 +63,10 @@ class Networks:
         self.actions = rows(game.action_size) if game.continuous else rows(dtype="int32")
         self._acting = ActingNetworks({"policy": keras.Model(state, head)}, history=1)
         self.refresh()
+
+    def named_outputs(self) -> keras.Model:
+        """Maps observations to "logits", or to "mean" and "log_std"; and for TRPO to "value"."""
+        return plain_model(self.whole)
 
     def distribution(self, theta: tf.Tensor, states: tf.Tensor) -> Any:
         """pi_theta(. | s): a softmax, or a diagonal Gaussian."""

@@ -10,6 +10,7 @@ from alphazero.baselines.returns.config import Config
 from common.envs.game import Game
 from common.nets.backend import import_distributions
 from common.nets.initialisers import glorot
+from common.nets.torsos import users_torso
 from common.randomness import stream
 
 CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (32, 3, 1))  # Filters, size and stride.
@@ -35,7 +36,9 @@ class ReturnNetwork(keras.Model):
         x = state = keras.Input(game.spec.shape)
         if game.spec.dtype == np.uint8:
             x = keras.layers.Rescaling(1 / 255)(x)
-        if game.spec.is_image and min(game.spec.shape[:2]) >= SMALLEST_IMAGE:
+        if torso := users_torso(config, game.spec):
+            x = torso(state)
+        elif game.spec.is_image and min(game.spec.shape[:2]) >= SMALLEST_IMAGE:
             for conv in CONVOLUTIONS:
                 x = keras.layers.Conv2D(*conv, activation="elu", kernel_initializer=glorot(rng))(x)
         self.encoder = keras.Model(state, keras.layers.Flatten()(x))
@@ -81,6 +84,28 @@ class ReturnNetwork(keras.Model):
             draw = noise * tf.random.stateless_normal(self.posterior_mean.shape, seed)
             z = tf.matmul(features, self.posterior_mean + tf.matmul(self.posterior_root, draw))
         return Pass(tf.transpose(z, [1, 0, 2]), tf.transpose(trained_z, [1, 0, 2]), features, kl)
+
+    def named_outputs(self) -> keras.Model:
+        """Maps observations to `Pass.z` under the weights' means, as "z", in stock Keras layers."""
+        config, actions, state = self._settings, self._actions, self.encoder.input
+        layers = [(kernel.numpy(), bias.numpy()) for kernel, bias in self.hidden]
+        layers.append((self.kernel.numpy(), self.bias.numpy()))
+        if config.uncer == "lin_bay":
+            mean = self.posterior_mean.numpy()
+            layers[-1] = mean[:, :-1], mean[:, -1:]
+        if config.network == "single":  # The action's one-hot input only picks a further bias.
+            kernel, bias = layers[0]
+            layers[0] = kernel[:, :-actions], bias + kernel[0, -actions:, None]
+        x = keras.layers.RepeatVector(actions)(self.encoder.output)
+        for index, (kernel, bias) in enumerate(layers):
+            activation = config.nonlin if index < len(self.hidden) else None
+            dense = keras.layers.EinsumDense(
+                "bai,aio->bao", (actions, kernel.shape[2]), activation, bias_axes="ao"
+            )
+            x = dense(x)
+            dense.kernel.assign(np.broadcast_to(kernel, dense.kernel.shape))
+            dense.bias.assign(np.broadcast_to(bias[:, 0], dense.bias.shape))
+        return keras.Model(state, {"z": x})
 
     def _draw_kernel(self, seed: tf.Tensor, noise: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The output kernel; and the sum over the MLPs of its weights' mean KL from the prior."""

@@ -18,6 +18,7 @@ from common.nets.stateless import named
 _LAST = {"data_format": "channels_last"}
 _ARRANGING = (
     layers.Concatenate,
+    layers.Cropping1D,
     layers.Flatten,
     layers.Reshape,
     layers.Permute,
@@ -31,6 +32,7 @@ _KNOWN: dict[type, dict[str, Any]] = {
     layers.BatchNormalization: {"axis": -1, "center": True, "scale": True},
     layers.Concatenate: {},
     layers.Conv2D: _LAST | {"dilation_rate": (1, 1), "groups": 1},
+    layers.Cropping1D: {},
     layers.Dense: {},
     layers.Dropout: {},
     layers.Flatten: _LAST,
