@@ -10,6 +10,13 @@ py_library(
 )
 
 py_binary(
+    name = "common_compare",
+    srcs = ["common/compare.py"],
+    main = "common/compare.py",
+    deps = [":common"],
+)
+
+py_binary(
     name = "common_evaluate",
     srcs = ["common/evaluate.py"],
     main = "common/evaluate.py",

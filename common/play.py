@@ -9,11 +9,18 @@ import numpy as np
 
 from common.envs.game import SHARED_CAP, Game
 from common.envs.playthrough import Playthrough, last_numbers
-from common.randomness import stream
+from common.randomness import draw_legal, stream
 from common.run.metrics import Row, Window
 
 # Chooses the next action. One with a memory clears it when `play.at_start`.
 Policy = Callable[[Playthrough, np.random.Generator], Any]
+
+
+def random_policy(play: Playthrough, rng: np.random.Generator) -> Any:
+    game = play.game
+    if game.continuous:
+        return rng.uniform(-1, 1, game.action_size)
+    return draw_legal(play.mask, game.num_actions, rng)
 
 
 class Episode(NamedTuple):

@@ -51,8 +51,8 @@ class Config(SeedsConfig):
 def main(config: Config) -> Sequence[Path]:
     """Trains what is not finished, and returns the run folders."""
     from common.run import console  # Late, so that --help and bad flags are answered at once.
-    from common.run.cells import make_cells
-    from common.run.jobs import train_cells
+    from common.sweeps.cells import make_cells
+    from common.sweeps.jobs import train_cells
 
     root = Path(config.sweep_dir or Path("runs", config.program)).expanduser()
     axes = {k: v if isinstance(v, list) else [v] for k, v in config.axes.items()}

@@ -7,7 +7,7 @@ import numpy as np
 from common.config import reached
 from common.envs.playthrough import Playthrough
 from common.film import film
-from common.play import Player, summarise
+from common.play import Player, random_policy, summarise
 from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.folder import RunFolder
@@ -15,7 +15,7 @@ from common.run.metrics import Row, Window
 from doublegum import environment
 from doublegum.config import Config, ContinuousConfig
 from doublegum.learner import Learner
-from doublegum.policies import NetworkPolicy, random_policy
+from doublegum.policies import NetworkPolicy
 
 VIDEO_FPS = 30
 
@@ -102,7 +102,7 @@ class Agent:
         self.learner.model.save_weights(path)
 
     def load_weights(self, path: Path) -> None:
-        self.learner._trainer.load_weights(path)
+        self.learner._trainer.load_weights(self.learner.model, path)
 
     def get_state(self) -> State:
         return {

@@ -6,10 +6,9 @@ import math
 from common.envs.factory import game_of
 from common.envs.game import Game
 from common.film import RENDERED
-from common.play import Player
+from common.play import Player, random_policy
 from common.randomness import stream
 from doublegum.config import Config, ContinuousConfig
-from doublegum.policies import random_policy
 
 
 def make(config: Config | ContinuousConfig, for_evaluation: bool = False) -> Game:

@@ -6,18 +6,8 @@ from typing import Any
 import numpy as np
 
 from common.envs.playthrough import Playthrough
-from common.randomness import draw_index
 
 BEHAVIOUR_NOISE_BOUND = 2.0
-
-
-def random_policy(play: Playthrough, rng: np.random.Generator) -> Any:
-    game = play.game
-    return (
-        rng.uniform(-1, 1, game.action_size)
-        if game.continuous
-        else draw_index(game.num_actions, rng)
-    )
 
 
 class NetworkPolicy:

@@ -180,7 +180,7 @@ class Config(WorkersConfig, DeepConfig):
             defaults = dict(_ATARI_SMALL) if is_image else {}
         if cls.family_of({**defaults, **given}) != "atari":
             defaults |= _ATARI_HABITS
-        elif given.get("max_episode_steps") is not None:
+        elif "max_episode_steps" in given:
             defaults["eval_max_steps"] = None
         return defaults | cls.warm_up_within_budget({**defaults, **given}, "min_buffer_length")
 

@@ -38,6 +38,13 @@ def find_spec(name: str) -> EnvSpec:
     raise UsageError(f"the module {module_name} registered no such id as {env_id!r}; {remedy}")
 
 
+def full_name(name: str) -> str:
+    """The name with its version, which no program can take for one of its own."""
+    module, colon, env_id = name.rpartition(":")
+    spec = find_spec(name)
+    return name if spec is not _registered(env_id) else f"{module}{colon}{spec.id}"
+
+
 def family(name: str) -> Family:
     """Which defaults suit the game. A name that finds none is refused when the game is made."""
     with contextlib.suppress(UsageError):

@@ -110,7 +110,7 @@ def test_a_flag_file_that_includes_itself_is_refused(tmp_path):
     [
         *sorted(programs.installed().names),
         *("hiw.classical", "alphazero.replay", "doublegum.noise"),
-        *("common.evaluate", "common.plot", "common.sweep"),
+        *("common.compare", "common.evaluate", "common.plot", "common.sweep"),
     ],
 )
 def test_help_lists_the_flags_without_loading_heavy_libraries(program):
@@ -118,3 +118,19 @@ def test_help_lists_the_flags_without_loading_heavy_libraries(program):
     result = subprocess.run(args, cwd=ROOT, capture_output=True, text=True)
     assert all(name in result.stdout for name in flags_of(programs.config_class(program)))
     assert not [name for name in ("tensorflow", "numba", "gymnasium") if name in result.stderr]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("--run_dir=x  # note", {"run_dir": "x"}),
+        ("--run_dir x // it's a note", {"run_dir": "x"}),
+        ("--run_dir='a # b' # note", {"run_dir": "a # b"}),
+        ("--run_dir=take#2/it's", {"run_dir": "take#2/it's"}),
+        ('--env_kwargs={"map": "S #--G"}  # note', {"env_kwargs": {"map": "S #--G"}}),
+        ("--run_dir=x --rate=0.25 \\", {"run_dir": "x", "rate": 0.25}),
+    ],
+)
+def test_a_comment_or_a_second_flag_on_a_line_is_no_part_of_the_value(tmp_path, line, expected):
+    (tmp_path / "flags").write_text(line)
+    assert parse(f"--flagfile={tmp_path / 'flags'}") == Config(**expected)

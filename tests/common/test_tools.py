@@ -10,7 +10,7 @@ from absl import flags
 
 from common import evaluate, sweep
 from common.errors import RunError, UsageError
-from common.run.cells import make_cells
+from common.sweeps.cells import make_cells
 from common.trained import TrainedAgent
 from temporl import tabular
 from tests import runs

@@ -6,7 +6,6 @@ from pathlib import Path
 from alphazero.baselines.gradient import environment
 from alphazero.baselines.gradient.config import GPOMDPConfig, TRPOConfig
 from common.envs.check import check_game
-from common.errors import UsageError
 from common.limits import require_update_fits
 from common.nets.backend import start_tensorflow
 from common.run.agent import Agent
@@ -18,8 +17,6 @@ from common.run.schedule import Callback, Schedule
 def run(program: str, config: TRPOConfig | GPOMDPConfig, callbacks: Sequence[Callback]) -> Path:
     config = config.resolved()
     game = check_game(lambda: environment.make(config))
-    if game.spec.is_image:
-        raise UsageError(f"{config.env} shows images, and {program} reads only vectors")
 
     def make_agent(folder: RunFolder) -> Agent:
         start_tensorflow(folder.threads)

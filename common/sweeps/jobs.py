@@ -14,9 +14,9 @@ from pathlib import Path
 from common.cpus import usable_cpus
 from common.errors import Interrupted
 from common.run import console
-from common.run.cells import Cell
 from common.run.folder import disk_faults_reported
 from common.run.signals import deferred_signals
+from common.sweeps.cells import Cell
 
 _POLL_SECONDS = 0.05
 _PR_SET_PDEATHSIG = 1

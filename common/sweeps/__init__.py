@@ -1,0 +1,1 @@
+"""The cells of a sweep, and the jobs that train them."""
