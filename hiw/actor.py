@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from common.envs.playthrough import warn_unrepeatable
 from common.nets.layout import Layout, Weights
@@ -10,6 +10,7 @@ from common.randomness import draw_seed, stream
 from common.run.metrics import Row
 from hiw.config import Config
 from hiw.episode import Episode, Start, Streams
+from hiw.frontier_episode import begin_episode
 from hiw.rendering import Camera
 from hiw.world import World
 
@@ -20,6 +21,8 @@ class Step(TypedDict):
     interactions: int
     stats: Row
     experience: dict[str, Any] | None  # Of the episode, if this step ended it.
+    lesson: NotRequired[dict[str, Any]]  # Experience of an episode that goes on.
+    score: NotRequired[float | None]  # So far, or None between episodes. From the first actor.
 
 
 class Actor:
@@ -27,7 +30,8 @@ class Actor:
         self._config = config
         self._world = World(config, layout)
         self._streams = Streams(*(stream(config.seed, name, index) for name in Streams._fields))
-        self._camera = Camera(config) if config.render and index == 0 else None
+        self._is_first = index == 0
+        self._camera = Camera(config) if config.render and self._is_first else None
         self._episodes, self._was_rewarded = 0, False
         self.episode: Episode | None = None
 
@@ -42,14 +46,19 @@ class Actor:
         episode = self.episode
         stats = episode.plan()
         if self._camera:
-            self._camera.film(self._episodes + 1, episode.tree, episode.score)
+            self._camera.film(self._episodes + 1, episode.tree, episode.score, episode.beam)
         stats |= episode.act()
         experience = None
         if episode.over:
             experience, self.episode = episode.experience(), None
             self._episodes, self._was_rewarded = self._episodes + 1, episode.was_rewarded
             self.close()
-        return Step(interactions=episode.tree.created - created, stats=stats, experience=experience)
+        step = Step(interactions=episode.tree.created - created, stats=stats, experience=experience)
+        if not episode.over and (lesson := episode.lesson()):
+            step["lesson"] = lesson
+        if self._is_first:
+            step["score"] = None if episode.over else episode.score
+        return step
 
     def play(self, weights: Weights, warm_up: bool) -> list[Step]:
         """Takes steps until they have used one step's budget, so that tasks are alike in length."""
@@ -63,7 +72,7 @@ class Actor:
             self._camera.close()
 
     def _begin(self, start: Start) -> Episode:
-        return Episode(self._config, self._world, self._streams, start)
+        return begin_episode(self._config, self._world, self._streams, start)
 
     def get_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {"streams": [rng.bit_generator.state for rng in self._streams]}

@@ -25,21 +25,23 @@ WINDOW_STEPS = 200  # A longer episode gets rows of per-step means before its ow
 class Agent:
     """A `common.run.agent.Agent` whose steps are interactions.
 
-    The replay changes only between episodes, so the update that follows a step does not depend on
-    that step's planning. It runs meanwhile, or up to `lead` steps early, on another core.
+    The replay changes only after an episode or a lesson, so the update that follows a step does
+    not depend on that step's planning. It runs meanwhile, or up to `lead` steps early, on another
+    core.
     """
 
     def __init__(self, config: Config, eval_game: Game, lead: int) -> None:
         self._config, self._eval_game = config, eval_game
         self.learner = Learner(config, eval_game.spec, eval_game.num_actions, lead)
         layout, weights = self.learner.layout, self.learner.weights
-        self._actor = (
+        self.actor = (
             start_actor(config, layout, weights)
             if config.workers == 1
             else ActorPool(config, layout, weights)
         )
         self._window = Window()
         self.steps = self.env_steps = 0
+        self.running_score: float | None = None  # Of the first actor's episode.
         self._episodes = 0
         self._between_episodes = True
 
@@ -58,11 +60,14 @@ class Agent:
         learns = self._config.learn and not warm_up
         if learns:
             learner.start_update()
-        step = self._actor.step(weights, warm_up)
+        step = self.actor.step(weights, warm_up)
         self._window.add(step["stats"] | (learner.finish_update() if learns else {}))
         self.steps, self.env_steps = self.steps + step["interactions"], self.env_steps + 1
         seconds = time.perf_counter() - began
         self._window.add({"time_step": seconds})
+        self.running_score = step.get("score", self.running_score)
+        if "lesson" in step:
+            learner.add_episode(**step["lesson"])
         self._between_episodes = step["experience"] is not None
         if step["experience"] is not None:
             return self._end_episode(**step["experience"]) | self._take_window()
@@ -103,7 +108,7 @@ class Agent:
         self.learner.load_weights(path)
 
     def close(self) -> None:
-        self._actor.close()
+        self.actor.close()
         self.learner.close()
 
     def get_state(self) -> State:
@@ -111,7 +116,7 @@ class Agent:
             "counters": (self.steps, self._episodes, self._between_episodes),
             "env_steps": self.env_steps,
             "learner": self.learner.get_state(),
-            "actor": self._actor.get_state(),
+            "actor": self.actor.get_state(),
             "window": self._window.get_state(),
         }
 
@@ -119,5 +124,5 @@ class Agent:
         self.steps, self._episodes, self._between_episodes = state["counters"]
         self.env_steps = state["env_steps"]
         self.learner.set_state(state["learner"])
-        self._actor.set_state(self.learner.weights, state["actor"])
+        self.actor.set_state(self.learner.weights, state["actor"])
         self._window.set_state(state["window"])

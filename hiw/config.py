@@ -11,6 +11,18 @@ from common.support import LOG_SUPPORT_END, Support
 
 _FLAT = {"hierarchical": False}
 _NO_VALUE = {"compute_value": False, "use_value": False, "tree_policy_counts_temp": None}
+_MODERN_LEARNING = {
+    "scale_pixels": True,
+    "zero_heads": True,
+    "optimizer": "adam",
+    "learning_rate": 0.0005,
+    "regularization_factor": 1e-5,
+    "log_value": True,
+    "value_classification_min": -8.0,
+    "value_classification_max": 8.0,
+    "value_classification_supports": 101,
+}
+_FRONTIER_NEEDS = _FLAT | {"features": "dynamic", "life_loss_penalty": None, "low_level_width": 1}
 MAZE_HORIZON, ATARI_HORIZON = 200, 1200  # On Atari, that is the paper's 18,000 frames.
 # The authors' support of +-300 suits their games. That of any other must cover any return.
 _ANY_RETURN = {
@@ -36,25 +48,29 @@ class Config(WorkersConfig, DeepConfig):
             "downsampling_tiles_h": 11,
             "downsampling_pix_values": 32,
         },
-        "fast": {
+        "fast": _MODERN_LEARNING
+        | {
             "flat_after_reward": True,
-            "scale_pixels": True,
-            "zero_heads": True,
-            "optimizer": "adam",
-            "learning_rate": 0.0005,
-            "regularization_factor": 1e-5,
-            "log_value": True,
-            "value_classification_min": -8.0,
-            "value_classification_max": 8.0,
-            "value_classification_supports": 101,
             "discount_factor": 0.95,
             "tree_policy_counts_temp": 30.0,
             "value_at_expanded_nodes": False,
             "life_loss_penalty": 1.0,
         },
+        "frontier": _FLAT
+        | _MODERN_LEARNING
+        | {
+            "low_level_planner": "Frontier",
+            "interactions_budget": 100,
+            "max_interactions": 500_000,
+            "downsampling_tiles_w": 16,
+            "downsampling_tiles_h": 21,
+            "downsampling_pix_values": 64,
+            "discount_factor": 0.97,
+            "use_batch_renorm": False,
+        },
     }
 
-    preset: Literal["pi_hiw", "pi_iw_plus", "pi_iw", "atari", "fast"] = option(
+    preset: Literal["pi_hiw", "pi_iw_plus", "pi_iw", "atari", "fast", "frontier"] = option(
         "pi_hiw", "A set of defaults, which explicit flags override."
     )
 
@@ -92,8 +108,8 @@ class Config(WorkersConfig, DeepConfig):
 
     # Planning.
     hierarchical: bool = option(True, "Plan at two levels.")
-    low_level_planner: Literal["RolloutIW", "IW", "BFS", "CountbasedRolloutIW"] = option(
-        "RolloutIW", "Planner of the low level, or of the only level."
+    low_level_planner: Literal["RolloutIW", "IW", "BFS", "CountbasedRolloutIW", "Frontier"] = (
+        option("RolloutIW", "Planner of the low level, or of the only level. Frontier is ours.")
     )
     high_level_planner: Literal["CountbasedRolloutIW", "IW", "BFS"] = option(
         "CountbasedRolloutIW", "Planner of the high level."
@@ -181,6 +197,9 @@ class Config(WorkersConfig, DeepConfig):
         "A lost life ends a branch of the search, at this cost; None ignores lives.",
         at_least=0,
     )
+    use_lives: bool = option(
+        True, "The Frontier planner reads the game's count of lives, and goes back to save one."
+    )
 
     # Evaluation, without search.
     eval_episodes: int = option(1, "Episodes of one evaluation; 0 turns it off.", at_least=0)
@@ -203,8 +222,20 @@ class Config(WorkersConfig, DeepConfig):
         self.require_at_most("batch_size", "replay_capacity")
         if self.use_value and not self.compute_value:
             raise UsageError("--use_value needs --compute_value; add --use_value=False")
+        if self.plans_ahead:
+            for flag, needed in _FRONTIER_NEEDS.items():
+                if getattr(self, flag) != needed:
+                    raise UsageError(
+                        f"the Frontier planner needs --{flag}={needed}, as in --preset=frontier"
+                    )
+        elif not self.use_lives:
+            raise UsageError("only the Frontier planner reads --use_lives; see --life_loss_penalty")
         if self.value_classification_min >= self.value_classification_max:
             raise UsageError("--value_classification_min must be below --value_classification_max")
+
+    @property
+    def plans_ahead(self) -> bool:
+        return self.low_level_planner == "Frontier"
 
     @property
     def warm_up_items(self) -> int:

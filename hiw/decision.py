@@ -30,11 +30,13 @@ def back_up(tree: Tree, num_actions: int, gamma: float, value_use: ValueUse) -> 
     best: dict[Node | None, float] = {}  # The largest r + gamma R among a node's children.
     below: dict[Node | None, int] = {}
     returns, sizes = np.full(num_actions, -np.inf), np.zeros(num_actions)
-    root = tree.root
+    root, actions = tree.root, tree.domain.actions
     for node in tree.nodes[:0:-1]:  # Children come before their parents.
         if node.children:
             future = best[node]
-            if value_use == "all" or (value_use == "open" and len(node.children) < num_actions):
+            if value_use == "all" or (
+                value_use == "open" and len(node.children) < len(actions(node))
+            ):
                 future = max(future, node.value)
         else:
             future = 0.0 if node.terminal or value_use == "none" else node.value
@@ -48,7 +50,9 @@ def back_up(tree: Tree, num_actions: int, gamma: float, value_use: ValueUse) -> 
     return Backup(returns, sizes)
 
 
-def target_policy(backup: Backup, temperature: float, untried_value: float = -np.inf) -> np.ndarray:
+def target_policy(
+    backup: Backup, temperature: float, untried_value: float | np.ndarray = -np.inf
+) -> np.ndarray:
     """softmax(Q / temperature): what the network learns. Counts play no part."""
     return softmax(np.where(backup.sizes > 0, backup.returns, untried_value), temperature)
 

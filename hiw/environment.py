@@ -67,9 +67,11 @@ def describe(config: Config, game: Game) -> list[str]:
     """The start-up summary."""
     low = _planner_name(config.low_level_planner, config.low_level_width)
     planners = f"{low} on {config.features} features"
+    tiles = f"{config.downsampling_tiles_w}x{config.downsampling_tiles_h} tiles"
+    if config.plans_ahead:
+        planners = f"Frontier on {tiles}"
     if config.hierarchical:
         high = _planner_name(config.high_level_planner, config.high_level_width)
-        tiles = f"{config.downsampling_tiles_w}x{config.downsampling_tiles_h} tiles"
         planners = f"{high} on {tiles}, over {planners}"
     replay = frame_bytes(game.spec, config.replay_capacity, "replay_capacity")
     return [

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from hiw.config import Config
 from hiw.planning.atoms import pack_atoms, unpack_atoms
 from hiw.planning.planner import PlannerOptions
 from hiw.planning.planners import PLANNERS
-from hiw.planning.tree import Tree
+from hiw.planning.tree import Node, Tree
 from hiw.planning.two_level import Search
 from hiw.world import World
 
@@ -53,7 +53,7 @@ class Episode:
         guided = config.guide_plan_network_policy and not start.warm_up
         root = world.reset(start.seed, guided, start.two_levels)
         self.tree = Tree(world, root, config.max_tree_size or np.inf)
-        self.search = _make_search(config, self.tree, streams, start.two_levels)
+        self.search = self._make_search()
         self.moves: list[Move] = []
         self._frames: list[np.ndarray] = []
         self._rewards: list[tuple[float, bool]] = []  # And whether the search stops there.
@@ -68,6 +68,11 @@ class Episode:
     @property
     def was_rewarded(self) -> bool:
         return any(reward > 0 for reward, _ in self._rewards)
+
+    @property
+    def beam(self) -> Sequence[Node]:
+        """The nodes that run ahead, for videos. The paper's planners have none."""
+        return ()
 
     def plan(self) -> Row:
         """Grows the tree by one step's budget. Returns statistics."""
@@ -84,19 +89,10 @@ class Episode:
 
     def act(self) -> Row:
         """Backs up the planned tree, stores the target, and takes a step. Returns statistics."""
-        config, tree = self._config, self.tree
+        tree = self.tree
         began, planned = time.perf_counter(), len(tree.nodes)
-        backup = decision.back_up(
-            tree, self._world.num_actions, config.discount_factor, self._value_use
-        )
-        untried_value = tree.root.value if self._value_use in ("open", "all") else -np.inf
-        target = decision.target_policy(backup, config.target_policy_temp, untried_value)
-        policy = decision.execution_policy(
-            backup, config.tree_policy_temp, config.tree_policy_counts_temp
-        )
-        action = draw_weighted(policy.tolist(), self._streams.action)
-        index = tree.root.children[action].index
-        self._execute(Move(action, index, target.tolist()))
+        action, target = self._decide()
+        self._execute(Move(action, tree.root.children[action].index, target.tolist()))
         return {
             "nodes_after_execution": len(tree.nodes),
             "discarded_nodes": planned - len(tree.nodes),
@@ -104,23 +100,50 @@ class Episode:
             "time_execute_action": time.perf_counter() - began,
         }
 
+    def lesson(self) -> dict[str, Any] | None:
+        """Experience that is ready before the episode ends. The paper's returns never are."""
+        return None
+
+    def _make_search(self) -> Any:
+        return _make_search(self._config, self.tree, self._streams, self.start.two_levels)
+
+    def _decide(self) -> tuple[int, np.ndarray]:
+        """The action to execute, and the target policy."""
+        config, tree = self._config, self.tree
+        backup = decision.back_up(
+            tree, self._world.num_actions, config.discount_factor, self._value_use
+        )
+        untried_value = np.full(self._world.num_actions, -np.inf)
+        if self._value_use in ("open", "all"):
+            untried_value[self._world.actions(tree.root)] = tree.root.value
+        target = decision.target_policy(backup, config.target_policy_temp, untried_value)
+        policy = decision.execution_policy(
+            backup, config.tree_policy_temp, config.tree_policy_counts_temp
+        )
+        return draw_weighted(policy.tolist(), self._streams.action), target
+
     def experience(self) -> dict[str, Any]:
         """(o_t, target_t, G_t) for each step of the finished episode, and its statistics."""
-        returns, future = [], 0.0
-        for reward, terminal in reversed(self._rewards):
-            future = reward + (0.0 if terminal else self._config.discount_factor * future)
-            returns.append(future)
+        returns = self._returns(0, 0.0)
         stats = {"episode_return": self.score, "episode_length": len(self.moves)}
-        stats |= self._notes
+        stats = {**self.tree.root.state.numbers, **stats, **self._notes}
         if self._config.compute_value:
-            stats["return_init_state"] = future
-            stats["value_init_state_error"] = abs(future - stats["value_init_state"])
+            stats["return_init_state"] = returns[0]
+            stats["value_init_state_error"] = abs(returns[0] - stats["value_init_state"])
         return {
             "frames": np.stack(self._frames),
             "targets": np.array([move.target for move in self.moves], np.float32),
-            "returns": np.array(returns[::-1]),
+            "returns": np.array(returns),
             "stats": stats,
         }
+
+    def _returns(self, first: int, future: float) -> list[float]:
+        """G_t from step `first` on, given the return that follows the last executed step."""
+        returns = []
+        for reward, terminal in reversed(self._rewards[first:]):
+            future = reward + (0.0 if terminal else self._config.discount_factor * future)
+            returns.append(future)
+        return returns[::-1]
 
     def _execute(self, move: Move) -> None:
         root = self.tree.root

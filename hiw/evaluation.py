@@ -10,6 +10,7 @@ from common.nets.layout import Layout, Weights
 from common.randomness import draw_weighted
 from hiw.config import Config
 from hiw.episode import Episode, Start, Streams
+from hiw.frontier_episode import begin_episode
 from hiw.world import World
 
 
@@ -22,7 +23,10 @@ class NetworkPolicy:
         self._network.load(weights)
 
     def __call__(self, play: Playthrough, rng: np.random.Generator) -> int:
-        policy = softmax(self._network(play.frames)["policy"], self._temperature)
+        logits = self._network(play.frames)["policy"]
+        if play.mask is not None:
+            logits = np.where(play.mask, logits, -np.inf)
+        policy = softmax(logits, self._temperature)
         return draw_weighted(policy.tolist(), rng)
 
 
@@ -39,7 +43,7 @@ class PlanningPolicy:
         if play.at_start or self._episode.over:
             is_flat = config.flat_after_reward and self._was_rewarded
             start = Start(play.seed, False, config.hierarchical and not is_flat)
-            self._episode: Episode = Episode(config, self._world, Streams(*[rng] * 4), start)
+            self._episode: Episode = begin_episode(config, self._world, Streams(*[rng] * 4), start)
         self._episode.plan()
         self._episode.act()
         self._was_rewarded = self._episode.was_rewarded

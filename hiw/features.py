@@ -47,6 +47,7 @@ class Tiles:
         self._is_atari = game.is_atari
         self._shape = (rows, columns) if game.spec.is_image else (1, rows * columns)
         self._levels = levels
+        self._first_atoms = np.arange(rows * columns, dtype=np.int32) * levels
         self._bounds = None if game.spec.dtype == np.uint8 else game.encoder.bounds()
 
     def __call__(self, outcome: Outcome) -> np.ndarray:
@@ -55,6 +56,10 @@ class Tiles:
 
     def atoms(self, outcome: Outcome) -> int:
         return to_atoms(self(outcome))
+
+    def numbers(self, outcome: Outcome) -> np.ndarray:
+        """The atoms as numbers: (tile, grey) is tile * levels + grey."""
+        return self._first_atoms + self(outcome).ravel()
 
     def _grey(self, outcome: Outcome) -> np.ndarray:
         if self._is_atari:

@@ -25,7 +25,7 @@ class Learner:
     def __init__(self, config: Config, spec: ObservationSpec, num_actions: int, lead: int) -> None:
         self._config = config
         self._support = config.support
-        self.replay = Replay(config.replay_capacity, spec, num_actions)
+        self.replay = Replay(config.replay_capacity, spec, num_actions, config.plans_ahead)
         self.model = build_network(config, spec, num_actions)
         self._trainable = [variable.value for variable in self.model.trainable_variables]
         self._optimizer = _make_optimizer(config, self._trainable)

@@ -1,5 +1,6 @@
 """Pictures of a planning step: the frame, its tiles, and the look-ahead laid over the frame."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -25,8 +26,8 @@ class Camera:
         self._folder = Path(config.run_dir) / "videos"
         self._video: Video | None = None
 
-    def film(self, episode: int, tree: Tree, score: float) -> None:
-        frame = draw_step(tree, self._config, score)
+    def film(self, episode: int, tree: Tree, score: float, beam: Sequence[Node]) -> None:
+        frame = draw_step(tree, self._config, score, beam)
         if self._video is None:
             resumed = f"_from_step{tree.root.depth}" if tree.root.depth else ""
             path = self._folder / f"episode{episode:06d}{resumed}.mp4"
@@ -40,14 +41,17 @@ class Camera:
             self._video = None
 
 
-def draw_step(tree: Tree, config: Config, score: float) -> np.ndarray:
-    """One RGB picture, with a captioned panel for each view."""
+def draw_step(tree: Tree, config: Config, score: float, beam: Sequence[Node] = ()) -> np.ndarray:
+    """One RGB picture, with a captioned panel for each view. A `beam` is shown for its tree."""
     root = tree.root
     depth = max(node.depth for node in tree.nodes) - root.depth
     panels = {f"step {root.depth}, return {score:g}": _picture(root)}
     if root.abstract:  # An episode at one level has no tiles.
         panels["high-level tiles"] = _tiles(root, config)
-    panels[f"{len(tree.nodes)} nodes, {depth} steps ahead"] = _look_ahead(tree)
+    if beam:
+        panels[f"the frontier, {beam[0].depth - root.depth} steps ahead"] = _look_ahead(beam)
+    else:
+        panels[f"{len(tree.nodes)} nodes, {depth} steps ahead"] = _look_ahead(tree.nodes)
     height, width, _ = _picture(root).shape
     size = (2 * round(PANEL_HEIGHT * width / height / 2), PANEL_HEIGHT)
     return np.hstack([_panel(image, caption, size) for caption, image in panels.items()])
@@ -70,18 +74,18 @@ def _tiles(node: Node, config: Config) -> np.ndarray:
     return grey.reshape(rows, columns, 1).repeat(3, axis=2)
 
 
-def _look_ahead(tree: Tree) -> np.ndarray:
-    """Whatever a future node shows differently is painted in; the further ahead, the fainter."""
-    now = _picture(tree.root)
+def _look_ahead(nodes: Sequence[Node]) -> np.ndarray:
+    """The first node, with what the others show differently; the further ahead, the fainter."""
+    now = _picture(nodes[0])
     background = np.median(now.reshape(-1, 3), axis=0).astype(np.uint8)
     canvas = now.copy()
-    for node in sorted(tree.nodes[1:], key=lambda node: -node.depth):
+    for node in sorted(nodes[1:], key=lambda node: -node.depth):
         future = _picture(node)
         rows, columns = np.nonzero(cv2.absdiff(future, now).sum(axis=2, dtype=np.uint16))
         # Where something has only gone away, there is nothing to paint.
         appeared = (future[rows, columns] != background).any(axis=1)
         at = rows[appeared], columns[appeared]
-        opacity = 0.3 + 0.45 * 0.85 ** (node.depth - tree.root.depth)
+        opacity = 0.3 + 0.45 * 0.85 ** (node.depth - nodes[0].depth)
         canvas[at] = opacity * future[at] + (1 - opacity) * now[at]
     return canvas
 

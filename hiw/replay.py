@@ -10,17 +10,25 @@ from common.replay import FrameStore, Ring
 
 
 class Replay:
-    def __init__(self, capacity: int, spec: ObservationSpec, num_actions: int) -> None:
-        self._frames = FrameStore(spec, capacity)
+    def __init__(
+        self, capacity: int, spec: ObservationSpec, num_actions: int, in_parts: bool = False
+    ) -> None:
+        # Each part of an episode repeats a few frames. Places that stay unused take no memory.
+        self._frames = FrameStore(
+            spec, capacity * spec.history + spec.history if in_parts else capacity
+        )
         self._steps = Ring(capacity, references=1, width=1 + num_actions)
 
     def __len__(self) -> int:
         return len(self._steps)
 
     def add_episode(self, frames: np.ndarray, targets: np.ndarray, returns: np.ndarray) -> None:
-        for t, frame in enumerate(frames):
-            self._steps.add([self._frames.add(frame, first=t == 0)], [returns[t], *targets[t]])
-            self._frames.release_before(self._steps.oldest_reference)
+        """For a later part of an episode, `frames` begins with those that its first step stacks."""
+        for t, frame in enumerate(frames, start=len(targets) - len(frames)):
+            number = self._frames.add(frame, first=t == len(targets) - len(frames))
+            if t >= 0:
+                self._steps.add([number], [returns[t], *targets[t]])
+                self._frames.release_before(self._steps.oldest_reference)
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Observations, targets and returns: uniform, without replacement."""

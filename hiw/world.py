@@ -1,23 +1,27 @@
-"""A game as a planning domain: each new node is one simulator step and one network call."""
+"""A game as a planning domain: a new node is one simulator step, and the network's view of it."""
 
 import math
-from collections.abc import Sequence
+import zlib
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from common.distributions import expectation, softmax
 from common.envs.game import Outcome
+from common.envs.playthrough import last_numbers
 from common.envs.simulator import Snapshot, make_simulator
 from common.envs.snapshots import draws_no_noise
-from common.errors import RunError
-from common.nets.evaluator import Evaluator
+from common.errors import GameError, RunError
+from common.nets.evaluator import Evaluator, Outputs
 from common.nets.layout import Layout
 from common.run import console
 from hiw.config import Config
 from hiw.environment import make_game
 from hiw.features import Tiles, basic_atoms, dynamic_atoms
-from hiw.planning.tree import Node
+from hiw.planning.tree import Node, Sight
+
+_NO_NUMBERS: Mapping[str, float] = {}
 
 
 class GameState(NamedTuple):
@@ -27,6 +31,8 @@ class GameState(NamedTuple):
     over: bool  # The paper treats the step cap as an end of the game.
     lives: int
     screen: Any  # Atari's colour screen, kept only for videos.
+    legal: Sequence[int]  # The actions that may be played here.
+    numbers: Mapping[str, float]  # From the game's `info`, if it is over.
 
 
 class World:
@@ -36,7 +42,7 @@ class World:
         game = make_game(config)
         self.network = Evaluator(layout, game.spec.history)
         self.num_actions = game.num_actions
-        self._spec = game.spec
+        self._spec, self._all_actions = game.spec, range(game.num_actions)
         # Where a simulated step is as good as a real one, the simulator is the only game.
         self._is_deterministic = draws_no_noise(game.env)
         self._real = game if self._is_deterministic else make_game(config)
@@ -58,7 +64,7 @@ class World:
         return self._make_node(outcome, self._simulator.capture(self._real), None)
 
     def actions(self, node: Node) -> Sequence[int]:
-        return range(self.num_actions)
+        return node.state.legal
 
     def successor(self, node: Node, action: int, index: int) -> Node:
         outcome, snapshot = self._simulator.step(node.state.snapshot, action, (self._seed, index))
@@ -72,6 +78,7 @@ class World:
         outcome = self._real.step(action)
         planned = child.state
         same_result = (outcome.reward, _ends(outcome)) == (planned.score, planned.over)
+        same_result = same_result and self._legal(outcome) == planned.legal
         if same_result and np.array_equal(outcome.frame, planned.frames[-1]):
             return child
         if not self._warned:
@@ -87,19 +94,53 @@ class World:
         frames = (*earlier.frames[1:], frame) if earlier else self._spec.first_stack(frame)
         screen = self._filmed.render() if self._filmed else None
         lives = outcome.info.get("lives", 0)
-        state = GameState(snapshot, frames, outcome.reward, _ends(outcome), lives, screen)
+        over, legal = _ends(outcome), self._legal(outcome)
+        numbers = last_numbers(self._real, outcome.info) if over else _NO_NUMBERS
+        state = GameState(snapshot, frames, outcome.reward, over, lives, screen, legal, numbers)
         node = Node(state, state.score, state.over)
         if self._config.life_loss_penalty is not None and earlier and lives < earlier.lives:
             node.reward -= self._config.life_loss_penalty
             node.terminal = True
-        if not state.over:  # Or nothing would read them.
+        if self._config.plans_ahead:
+            self._show_to_frontier(node, outcome, earlier)
+        elif not state.over:  # Or nothing would read them.
             self._judge(node, outcome)
         return node
 
+    def _legal(self, outcome: Outcome) -> Sequence[int]:
+        if (mask := outcome.mask) is None or mask.all() or _ends(outcome):
+            return self._all_actions
+        if not mask.any():
+            raise GameError(f"{self._real.name} allows no action, but its episode has not ended")
+        return np.flatnonzero(mask).tolist()
+
+    def _show_to_frontier(self, node: Node, outcome: Outcome, earlier: GameState | None) -> None:
+        lost_life = self._config.use_lives and earlier and node.state.lives < earlier.lives
+        look = zlib.crc32(outcome.frame.tobytes())  # Python's hashes differ between processes.
+        is_whole = self._spec.history == 1
+        node.sight = Sight(self._tiles.numbers(outcome), look, is_whole, bool(lost_life))
+        if self._guided and not node.terminal and not self._consult(node)["policy"].any():
+            node.policy = ()  # An untrained network has no advice to give.
+
     def _judge(self, node: Node, outcome: Outcome) -> None:
         """Gives the node its policy, its value and its features."""
+        hidden = self._consult(node)["hidden"]
+        basic = self._config.features == "BASIC"
+        node.features = basic_atoms(outcome.info) if basic else dynamic_atoms(hidden)
+        if self._two_levels:
+            node.abstract = self._tiles.atoms(outcome)
+
+    def _consult(self, node: Node) -> Outputs:
+        """Gives the node its policy and its value. Returns all the network's outputs."""
         outputs = self.network(node.state.frames)
-        node.policy = softmax(outputs["policy"], 1.0).tolist() if self._guided else self._uniform
+        if (legal := node.state.legal) is not self._all_actions:
+            logits = np.full(self.num_actions, -np.inf)
+            logits[legal] = outputs["policy"][legal] if self._guided else 0.0
+            node.policy = softmax(logits, 1.0).tolist()
+        else:
+            node.policy = (
+                softmax(outputs["policy"], 1.0).tolist() if self._guided else self._uniform
+            )
         if self._support is not None:
             node.value = expectation(outputs["value"], self._support.points)
         elif self._config.compute_value:
@@ -108,10 +149,7 @@ class World:
             node.value = math.copysign(math.expm1(min(abs(node.value), 700.0)), node.value)
         if not math.isfinite(node.value + node.policy[0]):
             raise RunError("the network's output is NaN or infinite")
-        basic = self._config.features == "BASIC"
-        node.features = basic_atoms(outcome.info) if basic else dynamic_atoms(outputs["hidden"])
-        if self._two_levels:
-            node.abstract = self._tiles.atoms(outcome)
+        return outputs
 
 
 def _ends(outcome: Outcome) -> bool:

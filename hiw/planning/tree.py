@@ -1,8 +1,8 @@
 """The look-ahead tree, flat: what the planners grow and the backup reads."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,12 +10,21 @@ from common.randomness import draw_index
 from hiw.planning.atoms import pack_atoms, unpack_atoms
 
 
+class Sight(NamedTuple):
+    """What the frontier planner sees of a state."""
+
+    atoms: np.ndarray  # int32: the numbers of the atoms that are true.
+    look: int  # 32 bits. Nodes of one layer with the same look are taken for the same state.
+    is_whole: bool  # Whether that holds across layers too. A screen shows no speeds or timers.
+    lost_life: bool  # In the step that led here.
+
+
 class Node:
     """A state, with what was computed when it was generated and is never refreshed."""
 
     __slots__ = (
         *("abstract", "action", "children", "depth", "features", "index", "parent"),
-        *("policy", "reward", "state", "terminal", "untried", "value"),
+        *("policy", "reward", "sight", "state", "terminal", "untried", "value"),
     )
 
     def __init__(self, state: Any, reward: float = 0.0, terminal: bool = False) -> None:
@@ -24,6 +33,7 @@ class Node:
         self.terminal = terminal
         self.features = 0  # The atoms that the low level sees.
         self.abstract = 0  # The atoms that the high level sees.
+        self.sight: Any = None  # A `Sight`, for the frontier planner alone.
         self.policy: Sequence[float] = ()
         self.value = 0.0
         self.parent: Node | None = None
@@ -57,7 +67,7 @@ class Tree:
         self.domain = domain
         self.nodes = [root]
         self.created = 1  # Interactions: the root counts.
-        self._max_size = max_size
+        self.max_size = max_size
         self._budget_end = math.inf
 
     @property
@@ -66,7 +76,7 @@ class Tree:
 
     @property
     def stopped(self) -> bool:
-        return self.created >= self._budget_end or len(self.nodes) >= self._max_size
+        return self.created >= self._budget_end or len(self.nodes) >= self.max_size
 
     def allow(self, budget: float) -> None:
         """Lets `budget` more nodes be generated."""
@@ -105,6 +115,19 @@ class Tree:
             else:
                 node.parent = None  # With no cycle left, its snapshot is freed at once.
         self.nodes = list(kept)
+
+    def forget_all_but(self, wanted: Iterable[Node]) -> None:
+        """Keeps these nodes and their ancestors. The actions of the others are untried again."""
+        kept = {self.root, *wanted}
+        for node in self.nodes[:0:-1]:  # Children come before their parents.
+            assert node.parent is not None
+            if node in kept:
+                kept.add(node.parent)
+            else:
+                del node.parent.children[node.action]
+                node.parent.untried = None
+                node.parent = None
+        self.nodes = [node for node in self.nodes if node in kept]
 
     def get_state(self) -> dict[str, Any]:
         """All but what the domain can generate again: states, rewards and high-level atoms."""

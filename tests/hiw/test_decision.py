@@ -9,6 +9,9 @@ class Listed:
     def __init__(self, *nodes):
         self.nodes = list(nodes)
 
+    def actions(self, node):
+        return range(2)
+
     def successor(self, node, action, index):
         return self.nodes.pop(0)
 

@@ -89,7 +89,7 @@ def test_the_policy_alone_learns_a_users_game(tmp_path):
             **settings,
         )
     )
-    (evaluation,) = rows(tmp_path, "eval_return")
+    evaluation = rows(tmp_path, "eval_return")[-1]
     assert (evaluation["eval_return"], evaluation["eval_episode_steps"]) == (1, 4)
 
 

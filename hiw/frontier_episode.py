@@ -1,0 +1,76 @@
+"""An episode of the frontier planner: it follows the plan, and teaches the network as it goes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from common.run.metrics import Row
+from hiw.config import Config
+from hiw.episode import Episode, Start, Streams
+from hiw.planning.frontier import Frontier
+from hiw.planning.tree import Node
+from hiw.world import World
+
+LESSON_STEPS = 50
+
+
+class FrontierEpisode(Episode):
+    """The plan tells the return of a step as it is taken, so learning need not wait for the end."""
+
+    search: Frontier
+    _taught = 0  # How many steps the lessons so far have held.
+
+    @property
+    def beam(self) -> Sequence[Node]:
+        return self.search.beam or [self.tree.root]
+
+    def lesson(self) -> dict[str, Any] | None:
+        """The steps since the last lesson, once the plan shows a reward that they lead to."""
+        if len(self.moves) < self._taught + LESSON_STEPS:
+            return None
+        plan = self.search.planned()
+        if not any(node.reward for node in plan):
+            return None
+        future = plan[-1].value
+        for node in reversed(plan):
+            future = node.reward + self._config.discount_factor * future
+        return self._teach(future)
+
+    def experience(self) -> dict[str, Any]:
+        """The rest. Steps that led to no reward are no example, so their target is uniform."""
+        rest = self._teach(0.0)
+        rest["targets"][rest["returns"] == 0] = 1 / self._world.num_actions
+        return super().experience() | rest
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"taught": self._taught}
+
+    def set_state(self, state: Mapping[str, Any]) -> bool:
+        self._taught = state["taught"]
+        return super().set_state(state)
+
+    def _teach(self, future: float) -> dict[str, Any]:
+        """The steps since the last lesson, given the return that follows them."""
+        first, self._taught = self._taught, len(self.moves)
+        stacked = len(self.tree.root.state.frames) - 1
+        return {
+            "frames": np.stack(self._frames[max(first - stacked, 0) :]),
+            "targets": np.array([move.target for move in self.moves[first:]], np.float32),
+            "returns": np.array(self._returns(first, future)),
+        }
+
+    def _make_search(self) -> Frontier:
+        budget, rng = self._config.interactions_budget, self._streams.low_level
+        return Frontier(self.tree, self._world.num_actions, budget, rng)
+
+    def _decide(self) -> tuple[int, np.ndarray]:
+        action = self.search.planned()[0].action
+        return action, np.eye(1, self._world.num_actions, action)[0]
+
+    def _note_plan(self) -> Row:
+        return super()._note_plan() | {"lead": self.search.lead}
+
+
+def begin_episode(config: Config, world: World, streams: Streams, start: Start) -> Episode:
+    return (FrontierEpisode if config.plans_ahead else Episode)(config, world, streams, start)

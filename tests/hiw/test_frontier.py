@@ -1,0 +1,143 @@
+"""--preset=frontier as a whole: lessons, resuming, films and the benchmark."""
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+from benchmarks import frontier as benchmark
+from common.errors import UsageError
+from hiw import frontier_episode
+from hiw.agent import Agent
+from hiw.config import Config
+from hiw.environment import make_game
+from hiw.main import main
+from tests import runs
+from tests.runs import assert_same_run, column
+
+SMALL = {"batch_size": 4, "replay_min_transitions": 4, "model_dense_units": 16}
+FRONTIER = SMALL | {"preset": "frontier", "interactions_budget": 8, "eval_episodes": 0}
+BREAKOUT = {"env": "BreakoutNoFrameskip-v4", "max_episode_steps": 30, "max_interactions": 400}
+
+
+@pytest.fixture(autouse=True)
+def short_lessons(monkeypatch):
+    monkeypatch.setattr(frontier_episode, "LESSON_STEPS", 5)
+
+
+def train(folder, **settings):
+    return main(Config(run_dir=folder, **FRONTIER | settings))
+
+
+def first_episode(**settings):
+    """The agent, its episode, and after each step the replay's size and the running score."""
+    config = Config(**FRONTIER | {"learn": False} | settings)
+    agent, history = Agent(config, make_game(config), lead=0), []
+    row = agent.advance()
+    episode = agent.actor.episode
+    while "episode_return" not in row:
+        history.append((len(agent.learner.replay), agent.running_score))
+        row = agent.advance()
+    agent.close()
+    return agent, episode, history
+
+
+def test_lessons_put_the_episode_into_the_replay_as_it_was_played():
+    agent, episode, history = first_episode(**BREAKOUT | {"interactions_budget": 20})
+    game, actions = make_game(Config(**BREAKOUT)), [move.action for move in episode.moves]
+    frames, rewards = [game.reset(episode.start.seed).frame] * 4, []
+    for action in actions:
+        outcome = game.step(action)
+        frames.append(outcome.frame)
+        rewards.append(outcome.reward)
+    sizes, scores = zip(*history, strict=True)
+    assert len(set(sizes)) > 2 and sum(rewards) > 0
+    assert list(scores) == np.cumsum(rewards)[:-1].tolist() and agent.running_score is None
+
+    class InOrder:
+        def choice(self, count, size, replace):
+            return np.arange(count)
+
+    observations, targets, returns = agent.learner.replay.sample(30, InOrder())
+    np.testing.assert_array_equal(observations, [np.dstack(frames[t : t + 4]) for t in range(30)])
+    exact = np.array([np.dot(rewards[t:], 0.97 ** np.arange(30 - t)) for t in range(30)])
+    # The last lesson is given with the whole rest of the episode in sight.
+    np.testing.assert_allclose(returns[20:], np.log1p(exact[20:]), atol=1e-6)
+    assert (returns[:20] > 0).all()
+    assert targets[exact > 0].argmax(axis=1).tolist() == actions[: (exact > 0).sum()]
+    assert (targets[exact == 0] == 0.25).all()
+
+
+def test_lives_are_read_only_if_asked():
+    def lost(use_lives):
+        settings = BREAKOUT | {"max_episode_steps": 99, "interactions_budget": 1}
+        root = first_episode(**settings, use_lives=use_lives)[1].search._records
+        return -max(record.standing.lives for record in root.values())
+
+    assert lost(use_lives=True) > 0 == lost(use_lives=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "period"),
+    [
+        (BREAKOUT | {"max_tree_size": 60, "replay_capacity": 20}, 19),
+        ({"env": "FrozenLake-v1", "max_interactions": 500}, 19),
+        pytest.param(
+            {"env": "CartPole-v1", "max_episode_steps": 15, "max_interactions": 400, "workers": 2},
+            23,
+            marks=pytest.mark.slow,
+        ),
+    ],
+    ids=["atari", "stochastic", "workers"],
+)
+def test_a_run_resumes_exactly(tmp_path, monkeypatch, settings, period):
+    reference, stops = train(tmp_path / "whole", **settings), 0
+    runs.interrupt_every(monkeypatch, Agent, period)
+    for stops in range(99):  # noqa: B007
+        try:
+            train(tmp_path / "cut", **settings)
+            break
+        except KeyboardInterrupt:
+            pass
+    assert stops >= 2
+    assert_same_run(tmp_path / "cut", reference)
+
+
+def test_the_film_has_a_frame_for_each_step(tmp_path):
+    settings = {"env": "GE_MazeKeyDoor-v2", "max_episode_steps": 9, "max_interactions": 1}
+    folder = train(tmp_path, **settings, render=True)
+    frames, _ = imageio_ffmpeg.count_frames_and_secs(folder / "videos" / "episode000001.mp4")
+    assert [frames] == column(folder, "episode_length")
+
+
+@pytest.mark.parametrize(
+    "change", [{"hierarchical": True}, {"features": "BASIC"}, {"life_loss_penalty": 1}]
+)
+def test_settings_that_it_cannot_obey_are_refused(change):
+    with pytest.raises(UsageError, match=f"needs --{next(iter(change))}="):
+        Config(preset="frontier", **change)
+
+
+def test_the_benchmark_replays_scores_and_goes_on_where_it_stopped(tmp_path):
+    path, settings = tmp_path / "results.csv", SMALL | {"interactions_budget": 8}
+    run = benchmark.Run("Qbert", "no learning", benchmark.SEEDS[0], 1)
+    for length in (1, 1, 400):
+        benchmark.complete(path, run._replace(length=length), **settings, max_episode_steps=40)
+    results = benchmark.read(path)[run[:3]]
+    assert [result.episode for result in results] == [1, 2]
+    assert all(result.score == result.logged_score > 0 for result in results)
+    assert "| Beaten, of 1 |  | 0 | 0 |" in benchmark.tables(benchmark.read(path))
+
+
+@pytest.mark.slow
+def test_the_network_shortens_the_way_through_the_large_maze(tmp_path, monkeypatch):
+    monkeypatch.undo()
+
+    def late_steps(learn):
+        config = Config(
+            preset="frontier", max_interactions=50_000, learn=learn, run_dir=tmp_path / str(learn)
+        )
+        folder = main(config)
+        assert column(folder, "episode_return")[-5:] == [1] * 5
+        return np.mean(column(folder, "episode_length")[-5:])
+
+    assert late_steps(learn=True) < min(late_steps(learn=False), 60)
