@@ -183,8 +183,7 @@ class LearningAgent(PlanningAgent):
         self.learner.model.save_weights(path)
 
     def load_weights(self, path: Path) -> None:
-        self.learner.model.load_weights(path)
-        self.learner.set_state(self.learner.get_state())  # Which exports the acting weights anew.
+        self.learner.load_weights(path)
 
     def get_state(self) -> State:
         own = {"learner": self.learner.get_state(), "best": self._best, "moves": self._moves_made}

@@ -9,7 +9,7 @@ from alphazero.planning.ensemble import Sampler
 from alphazero.planning.planner import Options, argmax, scheduled_budget
 from alphazero.planning.planners import make_planner
 from common.config import shared_fields
-from common.distributions import softmax
+from common.distributions import among_legal, softmax
 from common.envs.game import SHARED_CAP
 from common.envs.playthrough import Playthrough
 from common.nets.evaluator import Evaluator
@@ -24,8 +24,7 @@ class ExportedNetwork(Evaluator):
 
     def act(self, play: Playthrough, rng: np.random.Generator) -> int:
         """A `common.play.Policy`: the prior's choice, with no search."""
-        logits, mask = self(play.frames)["policy"], play.mask
-        return argmax(logits if mask is None else np.where(mask, logits, -np.inf), rng)
+        return argmax(among_legal(self(play.frames)["policy"], play.mask), rng)
 
 
 class SearchPolicy:

@@ -26,6 +26,10 @@ LARGEST_REPLAY = 10**9
 WIDEST_LAYER = 8192
 LONGEST_EPISODE = 10**7
 
+Optimizer = Literal[
+    "adam", "rmsprop", "sgd", "adamw", "adamax", "nadam", "adagrad", "adadelta", "lamb", "lion"
+]
+
 _BOUNDS = ("at_least", "above", "at_most", "below")
 
 
@@ -329,6 +333,11 @@ class AgentConfig(RunConfig):
         return {} if self.eval_every_env_steps else {"eval_starts": "--eval_every_env_steps"}
 
 
+def most_records(capacity: int, *lengths: int | None) -> int:
+    """What a replay can come to hold in a run of these lengths in steps."""
+    return min(capacity, *(length or capacity for length in lengths))
+
+
 def reached(count: int, length: int | None) -> bool:
     return length is not None and count >= length
 
@@ -349,7 +358,7 @@ class DeepConfig(AgentConfig):
         "or grid, for convolutions over a small grid. None is the paper's network.",
         names_code=True,
     )
-    optimizer: Literal["adam", "rmsprop", "sgd"] | None = option(
+    optimizer: Optimizer | None = option(
         None, "The optimiser, at the program's learning rate. None is the paper's."
     )
 

@@ -5,6 +5,11 @@ import numpy as np
 from common.compiled import compiled
 
 
+def among_legal(scores: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+    """Scores of actions, with -inf for those that the mask forbids."""
+    return scores if mask is None else np.where(mask, scores, -np.inf)
+
+
 @compiled
 def softmax(scores: np.ndarray, temperature: float) -> np.ndarray:
     """exp(scores / temperature), normalised, in the precision of `scores`.

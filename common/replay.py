@@ -1,6 +1,8 @@
 """Experience replay. Each frame is stored once, and records refer to frames."""
 
 import math
+import mmap
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,9 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from common.compiled import compiled
+from common.cpus import usable_memory
 from common.envs.observations import ObservationSpec
 
 _MOST_MERGED_CHANNELS = 128
+_MAP_NORESERVE = 0x4000
 
 
 class FrameStore:
@@ -24,7 +28,7 @@ class FrameStore:
     def __init__(self, spec: ObservationSpec, most: int) -> None:
         self._spec = spec
         most += spec.history  # The oldest observation reaches further back.
-        self._frames = np.zeros((most, math.prod(spec.frame_shape)), spec.dtype)
+        self._frames = _unreserved((most, math.prod(spec.frame_shape)), spec.dtype)
         # In a ring by frame number: where the frame lies, and how many of its episode precede it.
         self._index = np.zeros((most, 2), np.int64)
         self._added = self._reused = self._released = 0
@@ -64,6 +68,15 @@ class FrameStore:
         self._added, self._reused, self._released = state["counters"]
         self._frames[: len(state["frames"])] = state["frames"]
         self._index[: len(state["index"])] = state["index"]
+
+
+def _unreserved(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+    """Zeros that take memory only where they are written to, even if they would not all fit."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if sys.platform != "linux" or size < usable_memory():
+        return np.zeros(shape, dtype)
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    return np.frombuffer(memory, dtype).reshape(shape)
 
 
 @compiled

@@ -54,7 +54,7 @@ class Agent:
         frame, reward, terminated, _, _ = play.step(action)
         self._discounted += weight * reward
         label = action.tolist() if play.game.continuous else [action]
-        learner.memory.record(label, reward, frame, terminated, play.over)
+        learner.memory.record(label, reward, frame, terminated, play.over, play.mask)
         self.steps += 1
         if learns and len(learner.memory.transitions):
             for _ in range(config.replay_ratio):
@@ -74,7 +74,7 @@ class Agent:
             "estimation/observed": self._discounted,
         }
         self._begin_episode()
-        return row | self.learner.expect(self._play.frames)
+        return row | self.learner.expect(self._play)
 
     def player(self) -> Player:
         return Player(self._eval_game, NetworkPolicy(self.learner.acting.predict))
@@ -102,7 +102,7 @@ class Agent:
         self.learner.model.save_weights(path)
 
     def load_weights(self, path: Path) -> None:
-        self.learner._trainer.load_weights(self.learner.model, path)
+        self.learner.load_weights(path)
 
     def get_state(self) -> State:
         return {

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.game import Game
+from common.envs.playthrough import Playthrough
 from common.nets.acting import ActingNetworks
 from common.nets.trainer import Trainer
 from common.qlearning.transitions import unpack
@@ -34,23 +35,30 @@ class Learner:
             self.method, size = QLearning(config, networks), 1
         else:
             self.method, size = NoisyActorCritic(config, networks), game.action_size
-        self.memory = Memory(game.spec, config.replay_size, config.nstep, config.discount, size)
+        self._mask_size = game.mask_size
+        self.memory = Memory(
+            game.spec, config.replay_size, config.nstep, config.discount, size, self._mask_size
+        )
         example = [
             *self.memory.transitions.example(config.batch_size, game.spec),
             *self.method.draw_noise(config.batch_size, stream(0, "example")),
         ]
         self._trainer = Trainer(self.method.trained, self.acting, self._step, example)
-        one_state = tf.TensorSpec((1, *game.spec.shape))
+        inputs = [tf.TensorSpec((1, *game.spec.shape))]
+        inputs += [tf.TensorSpec((1, self._mask_size), tf.bool)] * bool(self._mask_size)
         self._expect = tf.function(self.method.expect, autograph=False).get_concrete_function(
-            one_state
+            *inputs
         )
 
     def update(self) -> Row:
         return self._trainer.update(*self._draw(self._config.batch_size, self._rng))
 
-    def expect(self, frames: tuple[np.ndarray, ...]) -> Row:
-        state = np.concatenate(frames, axis=-1, dtype=np.float32)[None]
-        online, target = map(float, self._expect(tf.constant(state)))
+    def expect(self, play: Playthrough) -> Row:
+        state = np.concatenate(play.frames, axis=-1, dtype=np.float32)[None]
+        inputs = [tf.constant(state)]
+        if self._mask_size:
+            inputs.append(tf.constant(play.legal[None]))
+        online, target = map(float, self._expect(*inputs))
         return {"estimation/online_expected": online, "estimation/target_expected": target}
 
     def dump(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -58,7 +66,7 @@ class Learner:
         parts = []
         for _ in range(10):
             observations, values, *noise = self._draw(DUMP_SIZE // 10, rng)
-            batch = unpack(tf.cast(observations, tf.float32), tf.constant(values))
+            batch = unpack(tf.cast(observations, tf.float32), tf.constant(values), self._mask_size)
             parts.append(self.method.compare(batch, *noise) | {"terminated": batch.terminated})
         return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
@@ -66,7 +74,9 @@ class Learner:
         return [*self.memory.transitions.sample(size, rng), *self.method.draw_noise(size, rng)]
 
     def _step(self, observations: tf.Tensor, values: tf.Tensor, *noise: tf.Tensor) -> Tensors:
-        return self.method.step(unpack(tf.cast(observations, tf.float32), values), *noise)
+        return self.method.step(
+            unpack(tf.cast(observations, tf.float32), values, self._mask_size), *noise
+        )
 
     def load_weights(self, path: Path) -> None:
         self._trainer.load_weights(self.model, path)

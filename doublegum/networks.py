@@ -67,17 +67,25 @@ class _Layers:
 def build_networks(config: Config | ContinuousConfig, game: Game) -> Networks:
     state, rng = keras.Input(game.spec.shape, name="observation"), stream(config.seed, "network")
     torso = users_torso(config, game.spec)
+    # The paper's network reads no pixels. Those of a user's game are scaled as a torso's are.
+    scales = game.spec.dtype == np.uint8 and config.game_rules > 1
+    flat = keras.layers.Flatten()(keras.layers.Rescaling(1 / 255)(state) if scales else state)
     if isinstance(config, Config):
-        return _q_network(config, state, game.num_actions, torso, rng)
-    return _actor_and_critics(config, state, game.action_size, torso, rng)
+        return _q_network(config, state, flat, game.num_actions, torso, rng)
+    return _actor_and_critics(config, state, flat, game.action_size, torso, rng)
 
 
 def _q_network(
-    config: Config, state: Tensor, actions: int, torso: Torso | None, rng: np.random.Generator
+    config: Config,
+    state: Tensor,
+    flat: Tensor,
+    actions: int,
+    torso: Torso | None,
+    rng: np.random.Generator,
 ) -> Networks:
     """Gives "q" [B, A] and, for DoubleGum, "spread" [B, 1]."""
     layers = _Layers(config.network_groups, config.network_sn, rng)
-    trunk = torso(state) if torso else layers.blocks(keras.layers.Flatten()(state), config.network)
+    trunk = torso(state) if torso else layers.blocks(flat, config.network)
     if config.is_duelling:
         value = layers.dense(layers.blocks(trunk, [STREAM_UNITS]), 1, use_bias=False)
         ranking = layers.dense(layers.blocks(trunk, [STREAM_UNITS]), actions, use_bias=False)
@@ -94,12 +102,13 @@ def _q_network(
 def _actor_and_critics(
     config: ContinuousConfig,
     state: Tensor,
+    flat: Tensor,
     size: int,
     torso: Torso | None,
     rng: np.random.Generator,
 ) -> Networks:
     """The critics give a Q each; DoubleGum's one gives Q and its spread."""
-    flat, action = keras.layers.Flatten()(state), keras.Input((size,), name="action")
+    action = keras.Input((size,), name="action")
     layers = _Layers(config.actor_groups, config.actor_sn, rng)
     trunk = torso(state) if torso else layers.blocks(flat, config.actor)
     chosen = layers.dense(trunk, size, gain=1.0, activation="tanh")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from common.distributions import among_legal
 from common.envs.playthrough import Playthrough
 
 BEHAVIOUR_NOISE_BOUND = 2.0
@@ -19,7 +20,7 @@ class NetworkPolicy:
     def __call__(self, play: Playthrough, rng: np.random.Generator) -> Any:
         output = self._predict("policy", play.frames)
         if not play.game.continuous:
-            return int(output.argmax())
+            return int(among_legal(output, play.mask).argmax())
         if not self._noise:
             return output.astype(float)
         noise = clipped_noise(self._noise, BEHAVIOUR_NOISE_BOUND, output.shape, rng)

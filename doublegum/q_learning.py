@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from common.nets.optimizers import choose
 from common.nets.trained import Trained
-from common.qlearning.targets import double_q_value, pick, td_target
+from common.qlearning.targets import among_legal, double_q_value, pick, td_target
 from common.qlearning.transitions import Batch
 from doublegum import gumbel
 from doublegum.config import Config
@@ -24,17 +24,19 @@ class QLearning:
     def draw_noise(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
         return []
 
-    def value(self, state: tf.Tensor) -> tf.Tensor:
-        """[B] V(s), from the target network."""
+    def value(self, state: tf.Tensor, mask: tf.Tensor | None = None) -> tf.Tensor:
+        """[B] V(s), from the target network, over the actions that the [B, A] mask allows."""
         target = self.q.target(state)
-        if self._config.policy == "DoubleGum":
-            return gumbel.soft_value(target["q"], gumbel.to_sigma(target["spread"][:, 0]))
         if self._config.policy.endswith("DDQN"):
-            return double_q_value(self.q.model(state)["q"], target["q"])
-        return tf.reduce_max(target["q"], axis=1)
+            return double_q_value(among_legal(self.q.model(state)["q"], mask), target["q"])
+        q = among_legal(target["q"], mask)
+        if self._config.policy == "DoubleGum":
+            return gumbel.soft_value(q, gumbel.to_sigma(target["spread"][:, 0]))
+        return tf.reduce_max(q, axis=1)
 
     def compare(self, batch: Batch, *noise: tf.Tensor, training: bool = False) -> Tensors:
-        target = td_target(batch, self.value(batch.next_observation), self._config.discount)
+        next_value = self.value(batch.next_observation, batch.next_mask)
+        target = td_target(batch, next_value, self._config.discount)
         online = self.q.model(batch.observation, training=training)
         both = {"target_Q": target, "online_Q": pick(online["q"], batch.action[:, 0])}
         if "spread" in online:
@@ -61,7 +63,11 @@ class QLearning:
             }
         )
 
-    def expect(self, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def expect(
+        self, state: tf.Tensor, mask: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        online, target = (
+            among_legal(net(state)["q"], mask) for net in (self.q.model, self.q.target)
+        )
         is_soft = self._config.policy == "DoubleGum"
-        target = self.value(state) if is_soft else self.q.target(state)["q"]
-        return tf.reduce_max(self.q.model(state)["q"]), tf.reduce_max(target)
+        return tf.reduce_max(online), tf.reduce_max(self.value(state, mask) if is_soft else target)

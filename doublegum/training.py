@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 from pathlib import Path
 
+from common.config import most_records
 from common.cpus import learner_threads
 from common.envs.check import check_game
 from common.limits import frame_bytes, require_update_fits
@@ -31,7 +32,8 @@ def run(
         if config.get_random:
             console.say(environment.random_score(config, game))
         return None
-    memory = frame_bytes(game.spec, config.replay_size, "replay_size")
+    records = most_records(config.replay_size, config.max_timesteps, config.max_env_steps)
+    memory = frame_bytes(game.spec, records, "replay_size")
     if isinstance(config, Config):
         widths, copies, flags = [*config.network, game.num_actions], 1, "--batch_size or --network"
     else:

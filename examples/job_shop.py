@@ -66,4 +66,4 @@ class JobShop(gym.Env):
         return observation, {"action_mask": np.array(self.done) < MACHINES}
 
 
-gym.register("JobShop-v0", JobShop, max_episode_steps=len(JOBS) * MACHINES)
+gym.register("JobShop-v0", f"{__name__}:JobShop", max_episode_steps=len(JOBS) * MACHINES)

@@ -30,7 +30,8 @@ class Agent:
 
     def __init__(self, config: Config, folder: RunFolder) -> None:
         self._config, self._eval_game = config, environment.make(config)
-        self.learner = learner = Learner(config, self._eval_game.spec, self._eval_game.num_actions)
+        game = self._eval_game
+        self.learner = learner = Learner(config, game.spec, game.num_actions, game.mask_size)
         self._actor_weights = learner.exporter.weights()
         self_play = SelfPlay if config.workers == 1 else SelfPlayPool
         self._self_play = self_play(config, learner.exporter.layouts, self._actor_weights)
@@ -115,9 +116,8 @@ class Agent:
         self.learner.model.save_weights(path)
 
     def load_weights(self, path: Path) -> None:
-        self.learner.model.load_weights(path)
+        self.learner.load_weights(path)
         self._actor_weights = self.learner.exporter.weights()
-        self.learner._target.load(self._actor_weights)
 
     def close(self) -> None:
         self._self_play.close()

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from common import config as common
 from common.config import DeepConfig, WorkersConfig, option
 from common.errors import UsageError
+from common.support import LOG_SUPPORT_END
 
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 
@@ -69,6 +70,8 @@ _ATARI = _ATARI_SMALL | {  # The authors' values.
 }
 # What the presets for images do on Atari alone.
 _ATARI_HABITS = {"clip_rewards": False, "min_buffer_length": 1, "eval_max_steps": None}
+# The authors' supports suit their games. That of any other must cover any return.
+_ANY_RETURN = {"log_value": True, "cat_min": -LOG_SUPPORT_END, "cat_max": LOG_SUPPORT_END}
 _MAX_NUM_CAT = 10_001
 
 
@@ -125,6 +128,11 @@ class Config(WorkersConfig, DeepConfig):
     )
     cat_min: float = option(-20.0, "Least atom of the supports, after the value transform.")
     cat_max: float = option(20.0, "Greatest atom of the supports, after the transform.")
+    log_value: bool = option(
+        False,
+        "Transform values by sign(x) ln(1 + |x|), and not by the paper's square root. On your own "
+        "games it is on, with a support of -21 to 21.",
+    )
 
     model_rollout_length: int = option(5, "K, the unrolled steps.", at_least=1, at_most=100)
     env_rollout_length: int = option(
@@ -178,10 +186,12 @@ class Config(WorkersConfig, DeepConfig):
         if "preset" not in given and "env" in given:
             is_image = cls.family_of(given) == "atari" or cls.shows_images(given)
             defaults = dict(_ATARI_SMALL) if is_image else {}
-        if cls.family_of({**defaults, **given}) != "atari":
+        if (family := cls.family_of({**defaults, **given})) != "atari":
             defaults |= _ATARI_HABITS
         elif "max_episode_steps" in given:
             defaults["eval_max_steps"] = None
+        if family == "other" and not given.keys() & _ANY_RETURN.keys():
+            defaults |= _ANY_RETURN
         return defaults | cls.warm_up_within_budget({**defaults, **given}, "min_buffer_length")
 
     def __post_init__(self) -> None:

@@ -43,7 +43,9 @@ def check_and_describe(config: Config) -> tuple[Game, list[str]]:
             f"--buffer_capacity={config.buffer_capacity} cannot hold one episode of "
             f"{game.step_limit:,} steps; raise it"
         )
-    entry = entry_type(game.num_actions).itemsize + 48  # With its priorities and frame index.
+    entry = (
+        entry_type(game.num_actions, game.mask_size).itemsize + 48
+    )  # With its priorities and frame index.
     memory = frame_bytes(game.spec, config.buffer_capacity, "buffer_capacity", beside=entry)
     widths = [config.state_units, config.hidden_units, 2 * config.num_cat + game.num_actions]
     rows = config.batch_size * (config.model_rollout_length + 1)

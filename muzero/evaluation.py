@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from common.distributions import among_legal
 from common.envs.game import Game
 from common.envs.playthrough import Playthrough
 from common.play import Player
@@ -22,9 +23,10 @@ def greedy_player(game: Game, model: LearntModel, search: Search | None) -> Play
             since_start.clear()
         inputs = Inputs.of([(play.frames, since_start)])
         if search is None:
-            since_start.append(int(model.initial(inputs)[1].argmax()))
+            since_start.append(int(among_legal(model.initial(inputs)[1], play.mask).argmax()))
         else:
-            since_start.append(int(search(model.functions, inputs, rng).action[0]))
+            mask = None if play.mask is None else play.mask[None]
+            since_start.append(int(search(model.functions, inputs, rng, mask=mask).action[0]))
         return since_start[-1]
 
     return Player(game, policy, ends_at_lost_life=game.is_atari)

@@ -7,6 +7,7 @@ import tensorflow as tf
 from common.nets.export import Exporter
 from common.nets.layout import Weights
 from common.support import Support
+from muzero.model import Layouts
 from muzero.networks import Networks, expected
 
 
@@ -15,8 +16,8 @@ class ModelExporter:
         def predict(state: keras.KerasTensor, *reward: keras.KerasTensor) -> dict:
             """The value and any reward lie side by side, to be decoded in one call."""
             value = expected(networks.value(state), support)
-            squashed = keras.layers.Concatenate()([value, *reward])
-            return {"state": state, "policy": networks.policy(state), "squashed": squashed}
+            transformed = keras.layers.Concatenate()([value, *reward])
+            return {"state": state, "policy": networks.policy(state), "transformed": transformed}
 
         seen, moved = (
             [keras.Input(x.shape[1:]) for x in network.inputs]
@@ -28,7 +29,9 @@ class ModelExporter:
             Exporter(keras.Model(seen, predict(networks.representation(seen)))),
             Exporter(keras.Model(moved, predict(state, reward))),
         ]
-        self.layouts = tuple(exporter.layout for exporter in self._exporters)
+        self.layouts = Layouts(
+            self._exporters[0].layout, self._exporters[1].layout, networks.log_value
+        )
         self._read = tf.function(
             lambda: [weight for exporter in self._exporters for weight in exporter.weights()],
             autograph=False,

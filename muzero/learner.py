@@ -22,15 +22,18 @@ from muzero.model import Inputs, LearntModel
 from muzero.networks import build_networks
 from muzero.replay import Replay, Sample
 from muzero.search.search import Search
-from muzero.transform import squash, unsquash
+from muzero.transform import value_transform
 
 
 class Learner:
-    def __init__(self, config: Config, spec: ObservationSpec, num_actions: int) -> None:
+    def __init__(
+        self, config: Config, spec: ObservationSpec, num_actions: int, mask_size: int = 0
+    ) -> None:
         self._config, self._rng = config, stream(config.seed, "replay")
         self._support = Support(config.cat_min, config.cat_max, config.num_cat)
+        self._transform = value_transform(config.log_value)
         self._one_hot = np.eye(num_actions, dtype=np.float32)
-        self.replay = Replay(config, spec, num_actions)
+        self.replay = Replay(config, spec, num_actions, mask_size)
         self.networks = build_networks(config, spec, num_actions)
         self.model = self.networks.whole()
         self.exporter = ModelExporter(self.networks, self._support)
@@ -56,16 +59,16 @@ class Learner:
         self._reanalyse(sample)
         rate = np.array(config.rate(step), np.float32)
         statistics = self._trainer.update(rate, *self.make_batch(sample))
-        predicted = self._trainer.results["values"]
-        self.replay.prioritise(sample.entries[:, 0], unsquash(predicted) - sample.values[:, 0])
+        predicted = self._transform.invert(self._trainer.results["values"])
+        self.replay.prioritise(sample.entries[:, 0], predicted - sample.values[:, 0])
         self.updates += 1
         if bootstrap and self.updates % config.target_update_every == 0:
             self._target.load(self.exporter.weights())
-        squashed = squash(np.append(sample.values, sample.rewards[:, 1:]))
+        targets = self._transform.apply(np.append(sample.values, sample.rewards[:, 1:]))
         return statistics | {
             "value": float(sample.values[:, 0].mean()),
             "clipped_targets": float(
-                np.mean((squashed < config.cat_min) | (squashed > config.cat_max))
+                np.mean((targets < config.cat_min) | (targets > config.cat_max))
             ),
         }
 
@@ -77,8 +80,9 @@ class Learner:
         if rows := int(self._config.reanalyse_ratio * self._config.batch_size):
             self._latest.load(self.exporter.weights())
             searched = sample.has_policy[:rows]
-            inputs = self.replay.inputs(sample.entries[:rows][searched])
-            result = Search.of(self._config)(self._latest.functions, inputs, self._rng, 1.0)
+            numbers = sample.entries[:rows][searched]
+            inputs, masks = self.replay.inputs(numbers), self.replay.masks(numbers)
+            result = Search.of(self._config)(self._latest.functions, inputs, self._rng, 1.0, masks)
             sample.policies[:rows][searched] = result.policy
 
     def make_batch(self, sample: Sample) -> Batch:
@@ -88,8 +92,8 @@ class Learner:
             frames=inputs.frames,
             history=inputs.actions.astype(np.float32),
             actions=self._one_hot[sample.actions.T[1:]],
-            rewards=self._support.encode(squash(sample.rewards.T[1:]), is_known[1:]),
-            values=self._support.encode(squash(sample.values.T), is_known),
+            rewards=self._support.encode(self._transform.apply(sample.rewards.T[1:]), is_known[1:]),
+            values=self._support.encode(self._transform.apply(sample.values.T), is_known),
             policies=(sample.policies * sample.has_policy[..., None]).swapaxes(0, 1),
             is_real=sample.is_real.T[1:].astype(np.float32),
             weights=sample.weights.astype(np.float32),

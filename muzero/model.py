@@ -8,7 +8,7 @@ import numpy as np
 from common.nets.evaluator import Evaluator
 from common.nets.layout import Layout, Weights
 from muzero.search.search import Model
-from muzero.transform import unsquash
+from muzero.transform import value_transform
 
 
 class Inputs(NamedTuple):
@@ -26,10 +26,19 @@ class Inputs(NamedTuple):
         )
 
 
+class Layouts(NamedTuple):
+    """The model as plain data, which can be sent to a worker."""
+
+    initial: Layout
+    recurrent: Layout
+    log_value: bool
+
+
 class LearntModel:
-    def __init__(self, layouts: Sequence[Layout], weights: Weights) -> None:
-        self._initial, self._recurrent = map(Evaluator, layouts)
-        self._one_hot = np.eye(layouts[1].input_shapes[1][0], dtype=np.float32)
+    def __init__(self, layouts: Layouts, weights: Weights) -> None:
+        self._initial, self._recurrent = Evaluator(layouts.initial), Evaluator(layouts.recurrent)
+        self._invert = value_transform(layouts.log_value).invert
+        self._one_hot = np.eye(layouts.recurrent.input_shapes[1][0], dtype=np.float32)
         self.functions = Model(self.initial, self.recurrent)
         self.load(weights)
 
@@ -39,9 +48,9 @@ class LearntModel:
 
     def initial(self, inputs: Inputs) -> tuple[np.ndarray, ...]:
         out = self._initial.batch(inputs.frames.reshape(len(inputs.frames), -1), inputs.actions)
-        return out["state"], out["policy"], unsquash(out["squashed"][:, 0])
+        return out["state"], out["policy"], self._invert(out["transformed"][:, 0])
 
     def recurrent(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
         out = self._recurrent.batch(states, self._one_hot.take(actions, axis=0))
-        decoded = unsquash.ufunc(out["squashed"])
+        decoded = self._invert(out["transformed"])
         return out["state"], decoded[:, 1], out["policy"], decoded[:, 0]

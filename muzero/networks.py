@@ -28,6 +28,7 @@ class Networks(NamedTuple):
     policy: keras.Model  # s -> logits
     value: keras.Model  # s -> logits
     consistency: Sequence[keras.Model]  # The projector and the predictor, if that loss is on.
+    log_value: bool = False  # Which transform the rewards and values are under.
 
     def whole(self) -> keras.Model:
         """What model.weights.h5 is saved from."""
@@ -49,10 +50,12 @@ class Networks(NamedTuple):
         actions = ops.zeros_like(layers.Flatten()(observation)[:, : history[0]])
         state = self.representation([observation, actions])
         y = expected(self.value(state), support)
-        # `muzero.transform.unsquash`, in operations that Keras can save.
+        # The inverses of `muzero.transform`, in operations that Keras can save.
         c = ops.abs(y) + 1 + EPSILON
         u = 2 * c / (1 + ops.sqrt(1 + 4 * EPSILON * c))
         value = y * (u + 1) / (1 + EPSILON * (u + 1))
+        if self.log_value:
+            value = ops.sign(y) * ops.expm1(ops.abs(y))
         outputs = {"state": state, "policy": self.policy(state), "value": value}
         return plain_model(keras.Model(observation, outputs))
 
@@ -183,6 +186,7 @@ def build_networks(config: Config, spec: ObservationSpec, num_actions: int) -> N
         head("policy", num_actions),
         head("value", config.num_cat),
         _consistency_networks(parts, shape) if config.consistency_weight else (),
+        config.log_value,
     )
 
 

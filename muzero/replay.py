@@ -24,6 +24,7 @@ class Trajectory(NamedTuple):
     policies: np.ndarray
     values: np.ndarray  # The search's; 0 at a terminated end.
     terminated: bool  # Otherwise it was truncated.
+    masks: np.ndarray | None = None  # The legal actions, if the game says.
 
 
 class Sample(NamedTuple):
@@ -40,20 +41,24 @@ class Sample(NamedTuple):
     weights: np.ndarray  # [B] the importance weights.
 
 
-def entry_type(num_actions: int) -> np.dtype:
+def entry_type(num_actions: int, mask_size: int = 0) -> np.dtype:
     whole = [(name, "i4") for name in ("action", "earlier", "left")]  # The last two: i and T - i.
     real = [(name, "f4") for name in ("reward", "value", "partial_return")]
-    return np.dtype([*whole, *real, ("policy", "f4", (num_actions,)), ("terminated", "?")], True)
+    flags: list = [("terminated", "?"), *([("mask", "?", (mask_size,))] if mask_size else [])]
+    return np.dtype([*whole, *real, ("policy", "f4", (num_actions,)), *flags], True)
 
 
 class Replay:
     """Entries are numbered in order of arrival, as their frames are."""
 
-    def __init__(self, config: Config, spec: ObservationSpec, num_actions: int) -> None:
+    def __init__(
+        self, config: Config, spec: ObservationSpec, num_actions: int, mask_size: int = 0
+    ) -> None:
         self._config, self._capacity = config, config.buffer_capacity
         self._history, self._num_actions = spec.history, num_actions
         self._frames = FrameStore(spec, self._capacity)
-        self._entries = np.zeros(self._capacity, entry_type(num_actions))
+        self._entries = np.zeros(self._capacity, entry_type(num_actions, mask_size))
+        self._has_masks = bool(mask_size)
         self._priorities = SumTree(self._capacity)
         self._oldest = self._added = 0
 
@@ -75,6 +80,8 @@ class Replay:
         new: np.ndarray = np.zeros(size, self._entries.dtype)
         new["action"], new["reward"], new["policy"], new["value"] = trajectory[1:5]
         new["terminated"] = trajectory.terminated
+        if self._has_masks:
+            new["mask"] = trajectory.masks
         new["earlier"], new["left"] = np.arange(size), np.arange(size)[::-1]
         for j in range(1, min(n, size - 1) + 1):
             new["partial_return"][:-j] += gamma ** (j - 1) * trajectory.rewards[j:]
@@ -98,9 +105,9 @@ class Replay:
         )
 
     def sample(
-        self, size: int, rng: np.random.Generator, judge: Callable[[Inputs], np.ndarray] | None
+        self, size: int, rng: np.random.Generator, bootstrap: Callable[[Inputs], np.ndarray] | None
     ) -> Sample:
-        """`judge` gives the values to bootstrap from; without it they are the search's."""
+        """`bootstrap` gives the values after n steps; without it they are the search's."""
         slots = self._priorities.draw(size, rng)
         first = self._entries.take(slots)
         steps, left = np.arange(self._config.model_rollout_length + 1), first["left"][:, None]
@@ -117,24 +124,24 @@ class Replay:
             has_policy=steps <= left - terminated,
             actions=np.where(is_real, entries["action"], absorbing_actions),
             rewards=entries["reward"] * is_real,
-            values=self._value_targets(numbers, judge),
+            values=self._value_targets(numbers, bootstrap),
             policies=entries["policy"],
             weights=(priorities.min() / priorities) ** self._config.priority_beta,
         )
 
     def _value_targets(
-        self, numbers: np.ndarray, judge: Callable[[Inputs], np.ndarray] | None
+        self, numbers: np.ndarray, bootstrap: Callable[[Inputs], np.ndarray] | None
     ) -> np.ndarray:
         """z_i = the next m = min(n, T - i) rewards, discounted, + gamma^m value(i + m)."""
         entries = self._at(numbers)
         m = np.minimum(entries["left"], self._config.env_rollout_length)
         goes_on = ~(entries["terminated"] & (m == entries["left"]))
         ends, values = (numbers + m)[goes_on], np.zeros(numbers.shape)
-        if judge is None:
+        if bootstrap is None:
             values[goes_on] = self._at(ends)["value"]
         elif len(ends):
             distinct, which = np.unique(ends, return_inverse=True)
-            values[goes_on] = judge(self.inputs(distinct))[which]
+            values[goes_on] = bootstrap(self.inputs(distinct))[which]
         return entries["partial_return"] + self._config.gamma**m * values
 
     def inputs(self, numbers: np.ndarray) -> Inputs:
@@ -143,6 +150,9 @@ class Replay:
         reach = np.minimum(ages, self._at(numbers)["earlier"][..., None])
         actions = self._at(numbers[..., None] - reach)["action"]
         return Inputs(self._frames.observations(numbers), actions)
+
+    def masks(self, numbers: np.ndarray) -> np.ndarray | None:
+        return self._at(numbers)["mask"] if self._has_masks else None
 
     def _at(self, numbers: np.ndarray) -> np.ndarray:
         return self._entries.take(numbers % self._capacity)

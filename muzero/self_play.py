@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from common.envs.playthrough import Playthrough
-from common.nets.layout import Layout, Weights
+from common.nets.layout import Weights
 from common.randomness import stream
 from common.run.metrics import Row
 from muzero import environment
 from muzero.config import Config
-from muzero.model import Inputs, LearntModel
+from muzero.model import Inputs, Layouts, LearntModel
 from muzero.replay import Trajectory
 from muzero.search.search import Result, Search
 
@@ -34,7 +34,7 @@ class _Actor:
     def __init__(self, config: Config, index: int) -> None:
         game = environment.make(config, training=True)
         self.play = Playthrough(game, stream(config.seed, "reset", index), game.is_atari)
-        self._clips = config.clip_rewards
+        self._clips, self._mask_size = config.clip_rewards, game.mask_size
         self.entries: dict[str, list] = {}
 
     def start(self) -> None:
@@ -49,6 +49,8 @@ class _Actor:
     def note_search(self, policy: np.ndarray, value: float) -> None:
         self.entries["policies"].append(policy)
         self.entries["values"].append(value)
+        if self._mask_size:
+            self.entries.setdefault("masks", []).append(self.play.legal)
 
     def step(self, action: int) -> bool:
         """Returns whether the trajectory terminated."""
@@ -71,9 +73,7 @@ class _Actor:
 class SelfPlay:
     """The games of one worker."""
 
-    def __init__(
-        self, config: Config, layouts: Sequence[Layout], weights: Weights, worker: int = 0
-    ) -> None:
+    def __init__(self, config: Config, layouts: Layouts, weights: Weights, worker: int = 0) -> None:
         games = range(worker, max(config.num_actors, config.workers), config.workers)
         self._actors = [_Actor(config, index) for index in games]
         self._model, self._search = LearntModel(layouts, weights), Search.of(config)
@@ -103,7 +103,9 @@ class SelfPlay:
 
     def _search_from(self, actors: Sequence[_Actor], temperature: float) -> Result:
         inputs = Inputs.of([(actor.play.frames, actor.entries["actions"]) for actor in actors])
-        result = self._search(self._model.functions, inputs, self._rng, temperature)
+        is_masked = any(actor.play.mask is not None for actor in actors)
+        masks = np.array([actor.play.legal for actor in actors]) if is_masked else None
+        result = self._search(self._model.functions, inputs, self._rng, temperature, masks)
         for actor, policy, value in zip(actors, result.policy, result.value.tolist(), strict=True):
             actor.note_search(policy, value)
         return result

@@ -1,12 +1,13 @@
 """Several self-play workers that look to the learner like one."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from common.nets.layout import Layout, Weights
+from common.nets.layout import Weights
 from common.workers import TaskQueue, start_pool
 from muzero.config import Config
+from muzero.model import Layouts
 from muzero.self_play import SelfPlay, Step, as_steps
 
 _MOST_MOVES = 32  # Of one task, so that a checkpoint never has to wait for a whole episode.
@@ -15,7 +16,7 @@ _MOST_MOVES = 32  # Of one task, so that a checkpoint never has to wait for a wh
 class SelfPlayPool:
     """Each worker has one `collect` in hand while the learner learns. They report in turn."""
 
-    def __init__(self, config: Config, layouts: Sequence[Layout], weights: Weights) -> None:
+    def __init__(self, config: Config, layouts: Layouts, weights: Weights) -> None:
         self._count = config.workers
         factory = functools.partial(SelfPlay, config, layouts, weights)
         pool = start_pool(factory, self._count, weights, 2, config.ray_address)

@@ -53,13 +53,15 @@ class Agent:
             play.start()
             learner.memory.begin_episode(play.frames[-1])
         if (hold := self._hold) is None:
-            hold = learner.decider.decide(play.frames, self._rng, self.steps)
+            hold = learner.decider.decide(play.frames, self._rng, self.steps, play.mask)
             self._decisions += 1
         outcome = play.step(hold.action)
         hold.rewards.append(outcome.reward)
-        is_last = play.needs_start or len(hold.rewards) == hold.length
+        is_last = (
+            play.needs_start or len(hold.rewards) == hold.length or not play.allows(hold.action)
+        )
         self._hold = None if is_last else hold
-        learner.memory.record(hold, play.frames, outcome.terminated, is_last)
+        learner.memory.record(hold, play.frames, outcome.terminated, is_last, play.mask)
         self.steps += 1
         self._window.add(learner.learn(self.steps))
         if not play.over:

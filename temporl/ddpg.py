@@ -35,7 +35,13 @@ class DDPGDecider:
         acting = {name: network for name, network in self.networks.items() if name != "critic"}
         self.acting = ActingNetworks(acting, game.spec.history)
 
-    def decide(self, frames: Frames, rng: np.random.Generator, steps: int | None) -> Hold:
+    def decide(
+        self,
+        frames: Frames,
+        rng: np.random.Generator,
+        steps: int | None,
+        mask: np.ndarray | None = None,
+    ) -> Hold:
         config = self._config
         if steps is not None and steps < config.start_timesteps:
             return self._decide_at_random(rng)

@@ -19,17 +19,18 @@ class HoldingPolicy:
     ) -> None:
         self._decide = decide
         self.decisions = self._steps_left = 0
+        self._action: Any = None
 
     @classmethod
     def of(cls, decider: "Decider") -> "HoldingPolicy":
         def decide(play: Playthrough, rng: np.random.Generator) -> tuple[Any, int]:
-            hold = decider.decide(play.frames, rng, None)
+            hold = decider.decide(play.frames, rng, None, play.mask)
             return hold.action, hold.length
 
         return cls(decide)
 
     def __call__(self, play: Playthrough, rng: np.random.Generator) -> Any:
-        if play.at_start or not self._steps_left:
+        if play.at_start or not self._steps_left or not play.allows(self._action):
             self._action, self._steps_left = self._decide(play, rng)
             self.decisions += 1
         self._steps_left -= 1

@@ -27,7 +27,13 @@ class Decider(Protocol):
     networks: dict[str, keras.Model]
     acting: ActingNetworks
 
-    def decide(self, frames: Frames, rng: np.random.Generator, steps: int | None) -> Hold:
+    def decide(
+        self,
+        frames: Frames,
+        rng: np.random.Generator,
+        steps: int | None,
+        mask: np.ndarray | None = None,
+    ) -> Hold:
         """Chooses an action and how long to hold it. `steps` is None in evaluation."""
 
 
@@ -64,7 +70,8 @@ class Learner(abc.ABC):
 
     def _step(self, *tensors: tf.Tensor) -> dict[str, tf.Tensor]:
         pairs = zip(tensors[::2], tensors[1::2], strict=True)
-        return self.gradient_step(*(unpack(tf.cast(o, tf.float32), v) for o, v in pairs))
+        mask_size = self.memory.transitions.mask_size
+        return self.gradient_step(*(unpack(tf.cast(o, tf.float32), v, mask_size) for o, v in pairs))
 
     def load_weights(self, path: Path) -> None:
         self._trainer.load_weights(self.model, path)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from common import cli
+from common.config import most_records
 from common.run.schedule import Callback, Schedule
 from temporl.config import Config
 
@@ -23,7 +24,8 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     from temporl import environment
 
     spec = (probe := check_game(lambda: environment.make(config, training=True))).spec
-    frames = config.buffer_size * (spec.history if config.agent == "dar" else 1)
+    records = most_records(config.buffer_size, config.training_steps, config.max_env_steps)
+    frames = records * (spec.history if config.agent == "dar" else 1)
     memory = frame_bytes(spec, frames, "buffer_size")
     widths = [*((512,) if spec.is_image else config.hidden_units), probe.num_actions]
     require_update_fits(spec, widths, config.batch_size, "--batch_size or --hidden_units", copies=2)

@@ -3,6 +3,7 @@
 import numpy as np
 import tensorflow as tf
 
+from common.distributions import among_legal
 from common.envs.game import Game
 from common.nets.acting import ActingNetworks
 from common.nets.optimizers import choose
@@ -10,7 +11,7 @@ from common.nets.torsos import users_torso
 from common.nets.trained import Trained
 from common.qlearning import targets
 from common.qlearning.transitions import Batch
-from common.randomness import draw_index, stream
+from common.randomness import draw_index, draw_legal, stream
 from common.run.metrics import Row
 from temporl.config import Config
 from temporl.learner import Frames, Learner
@@ -43,13 +44,20 @@ class QDecider:
         )
         self.acting = ActingNetworks(self.networks, game.spec.history)
 
-    def decide(self, frames: Frames, rng: np.random.Generator, steps: int | None) -> Hold:
+    def decide(
+        self,
+        frames: Frames,
+        rng: np.random.Generator,
+        steps: int | None,
+        mask: np.ndarray | None = None,
+    ) -> Hold:
         """Two independent epsilon-greedy choices. A network runs only if its answer is used."""
         epsilon = 0.0 if steps is None else self._config.epsilon(steps)
+        legal = None if mask is None else np.tile(mask, len(self._lengths))
         if rng.random() < epsilon:
-            output = draw_index(self._num_actions * len(self._lengths), rng)
+            output = draw_legal(legal, self._num_actions * len(self._lengths), rng)
         else:
-            output = int(self.acting.predict("q", frames).argmax())
+            output = int(among_legal(self.acting.predict("q", frames), legal).argmax())
         length_index, action = divmod(output, self._num_actions)
         if "skip" not in self.networks:
             length = self._lengths[length_index]
@@ -76,7 +84,12 @@ class QLearner(Learner):
         # A target that moves with every update does so within the same call.
         self._fused_target = config.target_update_freq == config.train_freq
         memory = Memory(
-            records, game.spec, config.buffer_size, config.discount, config.skip_net_max_skips
+            records,
+            game.spec,
+            config.buffer_size,
+            config.discount,
+            config.skip_net_max_skips,
+            mask_size=game.mask_size,
         )
         trained = [self.q, *([self.skip] if self.skip else [])]
         rng = stream(config.seed, "replay")
@@ -116,5 +129,8 @@ class QLearner(Learner):
 
     def _target(self, batch: Batch) -> tf.Tensor:
         state = batch.next_observation
-        value = targets.double_q_value(self.q.model(state), self.q.target(state))
+        online, mask = self.q.model(state), batch.next_mask
+        if mask is not None:  # DAR has an output for each length of each action.
+            mask = tf.tile(mask, [1, online.shape[1] // mask.shape[1]])
+        value = targets.double_q_value(targets.among_legal(online, mask), self.q.target(state))
         return targets.td_target(batch, value, self._config.discount)

@@ -9,6 +9,7 @@ import numpy as np
 from numba.extending import overload
 
 from common.compiled import compiled
+from common.envs.playthrough import legal_actions
 from temporl import grids
 from temporl.skips import sub_hold_returns
 
@@ -33,6 +34,15 @@ def _move_on_a_grid(game, state, action, steps, rng):  # type: ignore[no-untyped
     return lambda game, state, action, steps, rng: grids.step(game, state, action, steps, rng)
 
 
+def _mask(game: Any, is_over: bool) -> np.ndarray | None:
+    return legal_actions(game, game.last_info, is_over)
+
+
+@overload(_mask)
+def _no_mask_on_a_grid(game, is_over):  # type: ignore[no-untyped-def]
+    return lambda game, is_over: None
+
+
 @compiled
 def play_episode(
     tables: Tables,
@@ -47,25 +57,36 @@ def play_episode(
     Returns the return, the steps, the decisions, and whether the episode ended.
     """
     rewards, steps, decisions, over = np.empty(len(path)), 0, 0, False
+    mask = _mask(game, over)
     while not over and steps + 1 < len(path):
         state, first = path[steps], steps
-        action, hold = decide(tables, state, epsilon, learn, rng)
+        action, hold = decide(tables, state, epsilon, learn, rng, mask)
         decisions += 1
-        while steps < min(first + hold, len(path) - 1) and not over:
+        while steps < min(first + hold, len(path) - 1) and not over and _allows(mask, action):
             moved = _move(game, path[steps], action, steps + 1, rng)
             path[steps + 1], rewards[steps], terminated, truncated = moved
             steps, over = steps + 1, terminated or truncated
+            mask = _mask(game, over)
             if learn:
-                update(tables, path[first : steps + 1], action, rewards[first:steps], terminated)
+                visited = path[first : steps + 1]
+                update(tables, visited, action, rewards[first:steps], terminated, mask)
     return rewards[:steps].sum(), steps, decisions, over
 
 
 @compiled
 def decide(
-    tables: Tables, state: int, epsilon: float, learn: bool, rng: np.random.Generator
+    tables: Tables,
+    state: int,
+    epsilon: float,
+    learn: bool,
+    rng: np.random.Generator,
+    mask: np.ndarray | None = None,
 ) -> tuple[int, int]:
     """An action and its hold. Evaluation breaks ties between holds towards the longest."""
-    action = _choose(tables.q[state], epsilon, rng)
+    if mask is None:
+        action = _choose(tables.q[state], epsilon, rng)
+    else:
+        action = np.flatnonzero(mask)[_choose(tables.q[state][mask], epsilon, rng)]
     values = tables.skip[state, action]
     hold = 1 + _choose(values, epsilon, rng) if learn else len(values) - values[::-1].argmax()
     return action, hold
@@ -73,19 +94,43 @@ def decide(
 
 @compiled
 def update(
-    tables: Tables, states: np.ndarray, action: int, rewards: np.ndarray, terminated: bool
+    tables: Tables,
+    states: np.ndarray,
+    action: int,
+    rewards: np.ndarray,
+    terminated: bool,
+    mask: np.ndarray | None = None,
 ) -> None:
-    """Learns from the newest step of a hold that has visited `states`, and from each sub-hold."""
+    """Learns from the newest step of a hold that has visited `states`, and from each sub-hold.
+
+    `mask` has the actions that are legal in the last of those states.
+    """
     q, skip, gamma, alpha = tables
-    value = 0.0 if terminated else q[states[-1]].max()
+    value = 0.0 if terminated else _best(q[states[-1]], mask)
     q[states[-2], action] += alpha * (rewards[-1] + gamma * value - q[states[-2], action])
-    value = 0.0 if terminated else q[states[-1]].max()
+    value = 0.0 if terminated else _best(q[states[-1]], mask)
     for i, total in enumerate(sub_hold_returns(rewards, gamma)):
         length = len(rewards) - i
         target = total + gamma**length * value
         # Any longer hold would have met the same ending, so it has the same target.
-        for j in range(length - 1, skip.shape[2] if terminated else length):
+        for j in range(
+            length - 1, skip.shape[2] if terminated or not _allows(mask, action) else length
+        ):
             skip[states[i], action, j] += alpha * (target - skip[states[i], action, j])
+
+
+@compiled
+def _allows(mask: np.ndarray | None, action: int) -> bool:
+    if mask is None:
+        return True
+    return mask[action]
+
+
+@compiled
+def _best(values: np.ndarray, mask: np.ndarray | None) -> float:
+    if mask is None:
+        return values.max()
+    return values[mask].max()
 
 
 @compiled

@@ -125,7 +125,7 @@ class TabularAgent:
         tables = self.tables._replace(q=self.tables.q.copy(), skip=self.tables.skip.copy())
 
         def greedy(play: Playthrough, rng: np.random.Generator) -> tuple[int, int]:
-            return decide(tables, int(play.frames[-1].argmax()), 0.0, False, rng)
+            return decide(tables, int(play.frames[-1].argmax()), 0.0, False, rng, play.mask)
 
         return Player(self._shown_game, HoldingPolicy(greedy))
 

@@ -204,6 +204,6 @@ class Chores(gym.Env):
         return observation, reward, not self.open.any(), False, info
 
 
-for game in (Ladder, BoxedReward, Picture, Worded, GlobalDice, Stalling, Watercolour):
+for game in (Ladder, BoxedReward, Picture, Worded, GlobalDice, Stalling, Wage, Watercolour):
     gym.register(f"Strange{game.__name__}-v0", game, max_episode_steps=8)
 gym.register("LongWage-v0", Wage, max_episode_steps=1000)

@@ -59,6 +59,7 @@ class Game:
 
     Its actions are 0..num_actions-1 or, if `continuous`, `action_size` numbers in [-1, 1].
     With None for that, either kind is taken.
+    Unless it `is_current`, it is read as 0.2.1 read it: no pixel is scaled, and no mask is stored.
     The time limit is counted here and not by a wrapper, so that a snapshot can include it.
     """
 
@@ -68,13 +69,14 @@ class Game:
         env: gym.Env,
         step_limit: int | None,
         continuous: bool | None = False,
-        scales_pixels: bool = True,
+        is_current: bool = True,
     ) -> None:
         self.name = name
         self.env = env
         self.step_limit = self.own_limit = step_limit
         self.elapsed = 0
         self.last_info: Mapping[str, Any] = {}
+        self._is_current = is_current
         for kind in ("action_space", "observation_space"):
             if not isinstance(getattr(env, kind, None), gym.Space):
                 raise UsageError(
@@ -82,7 +84,7 @@ class Game:
                 )
         self.continuous = isinstance(env.action_space, gym.spaces.Box)
         self._read_actions(env.action_space, self.continuous if continuous is None else continuous)
-        self.encoder = FrameEncoder(env.observation_space, not self.is_atari, scales_pixels)
+        self.encoder = FrameEncoder(env.observation_space, not self.is_atari, is_current)
         self.spec = self.encoder.spec()
         self._has_floats = self.spec.dtype != np.uint8
         self._globals = None if _is_tidy(env) else GlobalGenerators()
@@ -110,6 +112,14 @@ class Game:
     @property
     def is_atari(self) -> bool:
         return isinstance(self.env, atari.AtariEnv)
+
+    @functools.cached_property
+    def mask_size(self) -> int:
+        """The entries of its action mask, or 0 if it has none. Finding out resets the game."""
+        if self.continuous or self.is_atari or not self._is_current:
+            return 0
+        has_mask = self.reset(0).mask is not None or self.step(0).mask is not None
+        return self.num_actions * has_mask
 
     @property
     def may_never_end(self) -> bool:
@@ -182,7 +192,7 @@ class Game:
         self.env.close()
 
     def _first_outcome(self, observation: Any, info: Mapping[str, Any]) -> Outcome:
-        reward = float(info["reward"]) if self.is_atari else 0.0
+        reward, self.last_info = float(info["reward"]) if self.is_atari else 0.0, info
         return Outcome(self._frame(observation), reward, False, False, info)
 
     def _frame(self, observation: Any) -> np.ndarray:
@@ -217,7 +227,7 @@ def make_game(
     atari_options: atari.AtariOptions = atari.PLAIN,
     continuous: bool | None = False,
     seed: int = 0,
-    scales_pixels: bool = True,
+    is_current: bool = True,
 ) -> Game:
     """Makes the game that `--env=name` names.
 
@@ -251,7 +261,7 @@ def make_game(
     while type(env) in _ADDED_BY_MAKE:  # By a factory that calls gym.make itself.
         assert isinstance(env, gym.Wrapper)
         typed_limit, env = typed_limit or vars(env).get("_max_episode_steps"), env.env
-    game = Game(name, env, typed_limit, continuous, scales_pixels)
+    game = Game(name, env, typed_limit, continuous, is_current)
     if game.is_atari:
         stacking = {"history": atari_options.history, "pad_zeros": atari_options.pad_zeros}
         game.spec = dataclasses.replace(game.spec, **stacking)  # type: ignore[arg-type]

@@ -67,6 +67,14 @@ class Playthrough:
         self.score = outcome.reward
         self._show_first(outcome)
 
+    @property
+    def legal(self) -> np.ndarray:
+        """The mask, also where the game gives none."""
+        return np.ones(self.game.num_actions, bool) if self.mask is None else self.mask
+
+    def allows(self, action: Any) -> bool:
+        return self.mask is None or bool(self.mask[action])
+
     def episode_row(self) -> dict[str, float]:
         """What is logged of the game that has just ended."""
         scores = {"episode_return": self.score, "episode_length": len(self.actions)}
@@ -75,11 +83,7 @@ class Playthrough:
     def show(self, frame: np.ndarray, info: Mapping[str, Any], first: bool) -> None:
         self.frames = self.game.spec.first_stack(frame) if first else (*self.frames[1:], frame)
         self.info, self.at_start = info, first
-        self.mask = None if self.game.continuous else read_mask(info)
-        if self.mask is not None and not self.mask.any():
-            if not self.over:
-                raise GameError(f"{self.game.name} allows no action, but its episode has not ended")
-            self.mask = ~self.mask  # A time limit may still bootstrap from here.
+        self.mask = legal_actions(self.game, info, self.over)
 
     def _show_first(self, outcome: Outcome) -> None:
         self.show(outcome.frame, outcome.info, first=True)
@@ -110,6 +114,16 @@ class Playthrough:
         if self.over or not np.array_equal(self.frames[-1], state["frame"]):
             self.needs_start = self.over = True
             warn_unrepeatable(self.game.name)
+
+
+def legal_actions(game: Game, info: Mapping[str, Any], is_over: bool) -> np.ndarray | None:
+    """[A] whether each is legal. None allows all, as a last state that allows none does."""
+    mask = None if game.continuous else read_mask(info)
+    if mask is None or mask.any():
+        return mask
+    if not is_over:
+        raise GameError(f"{game.name} allows no action, but its episode has not ended")
+    return None
 
 
 def last_numbers(game: Game, info: Mapping[str, Any]) -> dict[str, float]:

@@ -17,6 +17,11 @@ def td_target(batch: Batch, next_value: tf.Tensor, gamma: float) -> tf.Tensor:
     )
 
 
+def among_legal(q: tf.Tensor, mask: tf.Tensor | None) -> tf.Tensor:
+    """[B, A] values, with -inf where the [B, A] mask forbids the action. None forbids none."""
+    return q if mask is None else tf.where(mask, q, float("-inf"))
+
+
 def double_q_value(online: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
     """[B] Double DQN's value Q_target(s', argmax_a Q(s', a)) (van Hasselt et al. 2016).
 

@@ -16,14 +16,17 @@ class Batch(NamedTuple):
     next_observation: Any  # [B, ...] s', m steps on.
     terminated: Any  # [B] d, 1.0 at a real ending. A time limit is none.
     length: Any  # [B] m
+    next_mask: Any = None  # [B, A] the actions that are legal in s'. None allows all.
 
 
 class Transitions(Ring):
     """A FIFO buffer. Several may refer to the frames of one store."""
 
-    def __init__(self, frames: FrameStore, capacity: int, action_size: int = 1) -> None:
-        super().__init__(capacity, references=2, width=3 + action_size)
-        self._frames = frames
+    def __init__(
+        self, frames: FrameStore, capacity: int, action_size: int = 1, mask_size: int = 0
+    ) -> None:
+        super().__init__(capacity, references=2, width=3 + action_size + mask_size)
+        self._frames, self.mask_size = frames, mask_size
 
     def store(
         self,
@@ -33,8 +36,10 @@ class Transitions(Ring):
         end: int,
         terminated: bool,
         length: int,
+        next_mask: np.ndarray | None = None,
     ) -> None:
-        self.add((start, end), (reward, terminated, length, *action))
+        legal = [1] * self.mask_size if next_mask is None else next_mask[: self.mask_size].tolist()
+        self.add((start, end), (reward, terminated, length, *action, *legal))
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Uniform, with replacement. In two arrays, since each input of an update costs time."""
@@ -50,7 +55,10 @@ class Transitions(Ring):
         return np.zeros((2, size, *spec.shape), spec.dtype), values
 
 
-def unpack(observations: Any, values: Any) -> Batch:
+def unpack(observations: Any, values: Any, mask_size: int = 0) -> Batch:
     """Names the parts of a sample, as arrays or as tensors."""
     reward, terminated, length, action = values[:, 0], values[:, 1], values[:, 2], values[:, 3:]
-    return Batch(observations[0], action, reward, observations[1], terminated, length)
+    next_mask = None
+    if mask_size:
+        action, next_mask = action[:, :-mask_size], action[:, -mask_size:] > 0
+    return Batch(observations[0], action, reward, observations[1], terminated, length, next_mask)

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from common.run.folder import BEST_WEIGHTS_FILE, RunFolder
 
 
 class BestWeights:
-    """Checkpoints hold them too, so that a resumed run never shows those of a lost future."""
+    """Checkpoints hold them too, so that a resumed run forgets any that came after its own."""
 
     def __init__(self, model: Any, folder: RunFolder) -> None:
         self._model, self._folder = model, folder
@@ -26,6 +28,6 @@ class BestWeights:
         self._best = dict(state)
         if state:
             latest = self._model.get_weights()
-            self._model.set_weights(state["weights"])
+            self._model.set_weights(list(map(np.asarray, state["weights"])))
             self._folder.write(BEST_WEIGHTS_FILE, self._model.save_weights)
             self._model.set_weights(latest)

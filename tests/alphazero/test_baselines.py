@@ -46,8 +46,8 @@ def test_conjugate_gradients_and_the_size_of_the_full_step():
 
 
 def test_the_line_search_halves_or_gives_up():
-    def search(judge):
-        return trust_region.line_search(judge, np.zeros(1), np.ones(1), delta=0.1)
+    def search(surrogate):
+        return trust_region.line_search(surrogate, np.zeros(1), np.ones(1), delta=0.1)
 
     assert search(lambda x: (x[0], x[0] ** 2)) == 0.25
     assert search(lambda x: (-x[0], 0)) == search(lambda x: (np.nan, 0)) == 0
@@ -151,7 +151,7 @@ def test_backups_move_the_distribution():
     assert moved[0].sum() == pytest.approx(1) and moved[1] == pytest.approx([1, 0, 0, 0, 0])
     assert moved[0] @ centres == pytest.approx(0.2 + 0.5 * following[0] @ centres)
     z = tf.math.log([[0.1, 0.2, 0.3, 0.15, 0.25]] * 3)
-    assert output.surprise(z, tf.constant([-9, 0.5, 9])).numpy() == pytest.approx(
+    assert output.negative_log_likelihood(z, tf.constant([-9, 0.5, 9])).numpy() == pytest.approx(
         -np.log([0.1, 0.3, 0.25])
     )
 

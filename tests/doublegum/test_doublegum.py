@@ -152,7 +152,7 @@ def test_n_step_records_stop_at_episode_ends(episodes, n, capacity):
                 ([episode, t], [t], total, [episode, end], terminates and end == length, end - t)
             )
     batch = unpack(*memory.transitions.take(np.arange(len(memory.transitions))))
-    assert sorted(zip(*(part.tolist() for part in batch), strict=True)) == expected[-capacity:]
+    assert sorted(zip(*(part.tolist() for part in batch[:6]), strict=True)) == expected[-capacity:]
 
 
 def test_normalisation():

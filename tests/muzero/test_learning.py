@@ -24,7 +24,7 @@ from muzero.replay import Replay, Trajectory
 from muzero.search.search import Search
 from muzero.self_play import SelfPlay
 from muzero.sum_tree import SumTree
-from muzero.transform import squash, unsquash
+from muzero.transform import signed_hyperbolic, signed_parabolic
 from tests import runs
 
 SPEC = ObservationSpec((2,), np.dtype("f4"))
@@ -49,10 +49,12 @@ def make_replay(**settings):
 
 
 def test_the_transform_and_its_encoding():
-    assert squash(np.array([0.0, 3, -8, 99])) == pytest.approx([0, 1.003, -2.008, 9.099])
+    assert signed_hyperbolic(np.array([0.0, 3, -8, 99])) == pytest.approx([0, 1.003, -2.008, 9.099])
     x = np.float32([-5e4, -3, -0.01, 0, 1e-4, 0.7, 422])
-    assert (np.abs(unsquash(squash(x).astype("f4")) - x) <= 1e-5 * (1 + np.abs(x))).all()
-    weights = Support(-2, 2, 5).encode(squash(np.array([3.0, 0, 1e6, -1e6])))
+    assert (
+        np.abs(signed_parabolic(signed_hyperbolic(x).astype("f4")) - x) <= 1e-5 * (1 + np.abs(x))
+    ).all()
+    weights = Support(-2, 2, 5).encode(signed_hyperbolic(np.array([3.0, 0, 1e6, -1e6])))
     assert weights[0] == pytest.approx([0, 0, 0, 0.997, 0.003], abs=1e-6)
     assert weights[1:].tolist() == np.eye(5)[[2, 4, 0]].tolist()
 
@@ -165,7 +167,7 @@ def test_the_acting_model_equals_the_keras_networks(atari_small):
     ) == pytest.approx(1)
 
     def decode(logits):
-        return unsquash(tf.nn.softmax(logits).numpy() @ np.linspace(-10, 10, 101))
+        return signed_parabolic(tf.nn.softmax(logits).numpy() @ np.linspace(-10, 10, 101))
 
     expected = (
         following,

@@ -112,6 +112,8 @@ def test_a_grid_played_as_a_users_game_gives_the_same_tables():
     grid = grids.make_grid("lava2", 30)
 
     class AsGame:
+        continuous, last_info = False, {}
+
         state = steps = 0
 
         def step(self, action):

@@ -43,10 +43,11 @@ class GradientAgent:
         play = self._play
         if play.over:
             play.start()
-        state, action = play.frames[-1], self.networks.sample(play, self._rng)
+        state, action = self.networks.state_of(play), self.networks.sample(play, self._rng)
         outcome = play.step(action)
+        following = self.networks.state_of(play)
         self._batch.append(
-            (state, action, outcome.reward, outcome.frame, outcome.terminated, play.over)
+            (state, action, outcome.reward, following, outcome.terminated, play.over)
         )
         self.steps += 1
         self.episodes += play.over

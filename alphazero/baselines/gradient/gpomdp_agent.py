@@ -9,6 +9,7 @@ from alphazero.baselines.gradient.agent import GradientAgent
 from alphazero.baselines.gradient.config import GPOMDPConfig
 from common.config import reached
 from common.nets.graph import Graph
+from common.nets.optimizers import choose
 from common.play import Player
 from common.run.folder import RunFolder
 from common.run.metrics import Row
@@ -37,6 +38,10 @@ class GPOMDP(GradientAgent):
         super().__init__(config, folder)
         self._config, networks = config, self.networks
         self.scores = Graph(self._scores, [networks.policy.spec, networks.states, networks.actions])
+        self._theta, self._optimizer = tf.Variable(networks.policy.read()), None
+        if config.optimizer:  # The paper takes plain steps up the gradient.
+            self._optimizer = choose(config.optimizer)([self._theta], config.lr)
+            self._variables += self._optimizer.variables
 
     @property
     def epochs(self) -> int:
@@ -61,7 +66,12 @@ class GPOMDP(GradientAgent):
         discounted = [own * config.gamma ** np.arange(len(own)) for own in rewards]
         scores = (self.scores(theta, *episode)[0] for episode in zip(states, actions, strict=True))
         gradient = estimate_gradient(zip(scores, discounted, strict=True), max(map(len, rewards)))
-        self.networks.set_theta(theta + config.lr * gradient)
+        if self._optimizer is None:
+            self.networks.set_theta(theta + config.lr * gradient)
+        else:
+            self._theta.assign(theta)
+            self._optimizer.apply([tf.constant(-gradient, tf.float32)])
+            self.networks.set_theta(self._theta.numpy())
         self._batch, returns = [], list(map(np.sum, discounted))
         return {
             "epochs": self.epochs,

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from alphazero.baselines.flat import Flat
 from alphazero.baselines.gradient.config import GradientConfig, TRPOConfig
-from common.distributions import softmax
+from common.distributions import among_legal, softmax
 from common.envs.game import Game
 from common.envs.playthrough import Playthrough
 from common.nets.acting import ActingNetworks
@@ -18,6 +18,8 @@ from common.nets.graph import rows
 from common.nets.plain import plain_model
 from common.nets.torsos import users_torso
 from common.randomness import draw_seed, draw_weighted, stream
+
+_ILLEGAL = 1e9  # Off a logit. It is finite, so that the KL divergence stays so.
 
 
 class LogDeviation(keras.layers.Layer):
@@ -59,7 +61,8 @@ class Networks:
             outputs["value"] = mlp(1, 1.0)
             self.value = keras.Model(state, outputs["value"])
         self.whole = keras.Model(state, outputs)  # What model.weights.h5 is saved from.
-        self.states = rows(*game.spec.shape)
+        self._size, self._mask_size = game.spec.shape[0], game.mask_size
+        self.states = rows(self._size + self._mask_size)
         self.actions = rows(game.action_size) if game.continuous else rows(dtype="int32")
         self._acting = ActingNetworks({"policy": keras.Model(state, head)}, history=1)
         self.refresh()
@@ -68,11 +71,21 @@ class Networks:
         """Maps observations to "logits", or to "mean" and "log_std"; and for TRPO to "value"."""
         return plain_model(self.whole)
 
+    def state_of(self, play: Playthrough) -> np.ndarray:
+        """A row of `states`: the observation and, in a game with a mask, its illegal actions."""
+        frame = play.frames[-1]
+        return np.concatenate([frame, ~play.legal], dtype=np.float32) if self._mask_size else frame
+
+    def values(self, states: tf.Tensor) -> tf.Tensor:
+        """[B] V(s)."""
+        return self.value(states[:, : self._size])[:, 0]
+
     def distribution(self, theta: tf.Tensor, states: tf.Tensor) -> Any:
         """pi_theta(. | s): a softmax, or a diagonal Gaussian."""
-        tfd, outputs = import_distributions(), self.policy(theta, states)
+        tfd, outputs = import_distributions(), self.policy(theta, states[:, : self._size])
         if "logits" in outputs:
-            return tfd.Categorical(outputs["logits"])
+            penalty = _ILLEGAL * states[:, self._size :] if self._mask_size else 0.0
+            return tfd.Categorical(outputs["logits"] - penalty)
         return tfd.Independent(tfd.Normal(outputs["mean"], tf.exp(outputs["log_std"])), 1)
 
     def set_theta(self, theta: np.ndarray) -> None:
@@ -89,12 +102,16 @@ class Networks:
         """A `common.play.Policy`. The game clips a continuous action to its bounds."""
         output = self._acting.predict("policy", play.frames)
         if self._spread is None:
-            return draw_weighted(softmax(output, 1.0).tolist(), rng)
+            return draw_weighted(softmax(among_legal(output, play.mask), 1.0).tolist(), rng)
         return output + self._deviation * rng.standard_normal(len(output))
 
     def greedy(self, play: Playthrough, rng: np.random.Generator) -> Any:
-        return self.likeliest(play.frames[-1])
+        return self.likeliest(play.frames[-1], play.mask)
 
-    def likeliest(self, frame: np.ndarray) -> Any:
+    def likeliest(self, frame: np.ndarray, mask: np.ndarray | None = None) -> Any:
         output = self._acting.predict("policy", (frame,))
-        return int(output.argmax()) if self._spread is None else output.astype(float)
+        return (
+            int(among_legal(output, mask).argmax())
+            if self._spread is None
+            else output.astype(float)
+        )

@@ -10,6 +10,7 @@ from alphazero.baselines.gradient.agent import GradientAgent
 from alphazero.baselines.gradient.config import TRPOConfig
 from common.config import reached
 from common.nets.graph import Graph, rows
+from common.nets.optimizers import choose
 from common.nets.trained import Trained
 from common.play import Player
 from common.run.checkpoint import State
@@ -25,13 +26,15 @@ class TRPO(GradientAgent):
     def __init__(self, config: TRPOConfig, folder: RunFolder) -> None:
         super().__init__(config, folder)
         self._config, networks = config, self.networks
-        self._critic = Trained(networks.value, VALUE_RATE, has_target=False)
+        self._critic = Trained(
+            networks.value, VALUE_RATE, has_target=False, optimizer=choose(config.optimizer)
+        )
         self._variables += self._critic.variables[len(networks.value.weights) :]
         self._recent: collections.deque = collections.deque(maxlen=RECENT_EPISODES)
         theta, states = networks.policy.spec, networks.states
-        self.judge = Graph(self._judge, [theta, theta, states, networks.actions, rows()])
+        self.surrogate = Graph(self._surrogate, [theta, theta, states, networks.actions, rows()])
         self.hessian_product = Graph(self._hessian_product, [theta, theta, states])
-        self._values = Graph(lambda states: [networks.value(states)[:, 0]], [states])
+        self._values = Graph(lambda states: [networks.values(states)], [states])
         self._fit_values = Graph(self._value_step, [states, rows()])
 
     @property
@@ -70,20 +73,20 @@ class TRPO(GradientAgent):
 
     def _improve_policy(self, states: np.ndarray, *batch: np.ndarray) -> Row:
         theta = old = self.networks.policy.read()
-        *_, gradient = self.judge(old, old, states, *batch)
+        *_, gradient = self.surrogate(old, old, states, *batch)
         if not np.allclose(gradient, 0):
             delta, few = self._config.max_kl, states[::FISHER_STRIDE]
             step = trust_region.full_step(
                 lambda x: self.hessian_product(old, x, few)[0], gradient, delta
             )
             theta = trust_region.line_search(
-                lambda new: self.judge(new, old, states, *batch)[:2], old, step, delta
+                lambda new: self.surrogate(new, old, states, *batch)[:2], old, step, delta
             )
             self.networks.set_theta(theta)
-        gain, kl, entropy = map(float, self.judge(theta, old, states, *batch)[:3])
+        gain, kl, entropy = map(float, self.surrogate(theta, old, states, *batch)[:3])
         return {"surrgain": gain, "meankl": kl, "entropy": entropy}
 
-    def _judge(self, theta: tf.Tensor, old: tf.Tensor, *batch: tf.Tensor) -> list[tf.Tensor]:
+    def _surrogate(self, theta: tf.Tensor, old: tf.Tensor, *batch: tf.Tensor) -> list[tf.Tensor]:
         """L(theta), the mean KL from the old policy, the mean entropy, and L's gradient."""
         states, actions, advantages = batch
         before, after = (self.networks.distribution(x, states) for x in (old, theta))
@@ -98,8 +101,8 @@ class TRPO(GradientAgent):
         return tf.gradients(tf.gradients(kl, theta), theta, grad_ys=x)
 
     def _value_step(self, states: tf.Tensor, targets: tf.Tensor) -> list[tf.Tensor]:
-        value = self.networks.value
-        return [self._critic.minimise(lambda: tf.reduce_mean((value(states)[:, 0] - targets) ** 2))]
+        values = self.networks.values
+        return [self._critic.minimise(lambda: tf.reduce_mean((values(states) - targets) ** 2))]
 
     def player(self) -> Player:
         return Player(self._eval_game, self.networks.sample)

@@ -45,13 +45,13 @@ def full_step(
 
 
 def line_search(
-    judge: Callable[[Vector], Sequence], theta: Vector, step: Vector, delta: float
+    surrogate: Callable[[Vector], Sequence], theta: Vector, step: Vector, delta: float
 ) -> Vector:
     """The first of ever shorter steps whose KL is at most 1.5 delta and whose L is no lower."""
-    before, _ = judge(theta)
+    before, _ = surrogate(theta)
     for halvings in range(10):
         candidate = (theta + step / 2**halvings).astype(theta.dtype)
-        gain, kl = judge(candidate)
+        gain, kl = surrogate(candidate)
         if np.isfinite(gain) and kl <= 1.5 * delta and gain >= before:
             return candidate
     return theta

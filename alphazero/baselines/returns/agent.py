@@ -15,7 +15,7 @@ from alphazero.baselines.returns.policies import ExploringPolicy
 from alphazero.games.chains import NeedleChain, SpreadToy
 from common.config import reached
 from common.nets.graph import Graph
-from common.nets.optimizers import Adam
+from common.nets.optimizers import choose
 from common.nets.update import assign_variables, read_variables
 from common.play import Player
 from common.randomness import stream
@@ -36,8 +36,8 @@ class Agent:
         self.model = model = Model(config, self._game)
         self._online = self._target = model.flat.read()
         self._theta = tf.Variable(self._online)
-        self._optimizer = Adam([self._theta], config.lr)
-        self._apply = Graph(self._adam_step, [model.flat.spec, tf.TensorSpec([])])
+        self._optimizer = choose(config.optimizer)([self._theta], config.lr)
+        self._apply = Graph(self._optimizer_step, [model.flat.spec, tf.TensorSpec([])])
         self._progress = Progress(0, 0, config.t_max or config.max_env_steps, config.max_ep)
         is_drawable = isinstance(self._game.env.unwrapped, NeedleChain | SpreadToy)
         self._visits = np.zeros((self._game.spec.shape[0] * is_drawable, 2), int)
@@ -120,7 +120,7 @@ class Agent:
         (self._online,) = self._apply(gradient, self._config.rate(self._progress))
         return self._online
 
-    def _adam_step(self, gradient: tf.Tensor, rate: tf.Tensor) -> list[tf.Tensor]:
+    def _optimizer_step(self, gradient: tf.Tensor, rate: tf.Tensor) -> list[tf.Tensor]:
         self._optimizer.apply([gradient], rate)
         return [self._theta.read_value()]
 

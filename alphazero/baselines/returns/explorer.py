@@ -38,7 +38,7 @@ class Explorer:
     def __init__(self, config: Config, worker: int = 0, model: Model | None = None) -> None:
         self._config, self._game = config, environment.make(config)
         self._model = model or Model(config, self._game)
-        self.memory = Memory(self._game.spec, config.replay_size)
+        self.memory = Memory(self._game.spec, config.replay_size, self._game.mask_size)
         self._rng = stream(config.seed, "exploration", worker)
 
     def iterate(
@@ -74,16 +74,19 @@ class Explorer:
         play = Playthrough(self._game, self._rng)
         rewards: list[float] = []
         play.start()
-        views = [play.frames]
+        views, masks = [play.frames], []
         while not play.over and len(rewards) != most_steps:
             outcome = play.step(policy(play, self._rng))
             views.append(play.frames)
             rewards.append(outcome.reward)
+            masks.append(play.legal)
         actions, states = play.actions, np.array([np.concatenate(view, -1) for view in views])
-        slots = self.memory.add([view[-1] for view in views], actions, rewards, outcome.terminated)
+        frames = [view[-1] for view in views]
+        slots = self.memory.add(frames, actions, rewards, outcome.terminated, masks)
         terminated = np.arange(len(actions)) == len(actions) - outcome.terminated
         columns = states[:-1], actions, rewards, states[1:], terminated, [*actions[1:], ANEW], slots
-        return play.episode_row() if play.over else {}, Steps(*map(np.asarray, columns))
+        steps = Steps(*map(np.asarray, columns))._replace(next_masks=np.array(masks))
+        return play.episode_row() if play.over else {}, steps
 
     def _rows(self, steps: Steps) -> list:
         config, rows = self._config, []

@@ -12,9 +12,9 @@ from common.replay import FrameStore
 
 
 class Memory:
-    def __init__(self, spec: ObservationSpec, capacity: int) -> None:
+    def __init__(self, spec: ObservationSpec, capacity: int, mask_size: int = 0) -> None:
         self._frames = FrameStore(spec, 2 * (capacity + 1))  # Each may begin an episode.
-        self._transitions = Transitions(self._frames, capacity)
+        self._transitions = Transitions(self._frames, capacity, mask_size=mask_size)
         self.priorities = np.zeros(capacity, np.float32)
 
     def __len__(self) -> int:
@@ -26,13 +26,15 @@ class Memory:
         actions: Sequence[int],
         rewards: Sequence[float],
         terminated: bool,
+        next_masks: Sequence[np.ndarray | None] = (),
     ) -> np.ndarray:
         """Stores an episode, and returns its slots. They are last in the queue until trained on."""
         start, transitions, slots = self._frames.add(frames[0], first=True), self._transitions, []
         for t, (action, reward) in enumerate(zip(actions, rewards, strict=True), start=1):
             end = self._frames.add(frames[t], first=False)
             slots.append(transitions.next_slot)
-            transitions.store(start, [action], reward, end, terminated and t == len(actions), 1)
+            ends, mask = terminated and t == len(actions), next_masks[t - 1] if next_masks else None
+            transitions.store(start, [action], reward, end, ends, 1, mask)
             self._frames.release_before(transitions.oldest_reference)
             start = end
         self.priorities[slots] = -1
@@ -49,10 +51,11 @@ class Memory:
         return self.take(slots)
 
     def take(self, slots: np.ndarray) -> Steps:
-        state, action, reward, following, terminated, _ = unpack(*self._transitions.take(slots))
+        taken = unpack(*self._transitions.take(slots), self._transitions.mask_size)
+        state, action, reward, following, terminated, _, masks = taken
         anew = np.full(len(slots), ANEW)
         return Steps(
-            state, action[:, 0].astype(int), reward, following, terminated > 0, anew, slots
+            state, action[:, 0].astype(int), reward, following, terminated > 0, anew, slots, masks
         )
 
     def get_state(self) -> dict[str, Any]:

@@ -74,7 +74,7 @@ class Model:
         forward = self.flat(theta, states, seed, tf.ones(()))
         z = pick(forward.trained_z, actions)
         if config.has_scalar_targets:
-            losses, target_mean = output.surprise(z, targets), targets
+            losses, target_mean = output.negative_log_likelihood(z, targets), targets
         else:
             losses, target_mean = output.distance(z, targets), output.distribution(targets).mean()
         loss, priorities = tf.reduce_mean(losses) + forward.kl, losses

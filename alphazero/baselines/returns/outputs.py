@@ -28,7 +28,7 @@ class Output(abc.ABC):
     @abc.abstractmethod
     def distribution(self, parameters: tf.Tensor) -> Any: ...
 
-    def surprise(self, z: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
+    def negative_log_likelihood(self, z: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
         """[B] the loss for scalar targets."""
         return -self.distribution(self.parameters(z)).log_prob(value)
 
@@ -50,7 +50,7 @@ class Deterministic(Output):
     def distribution(self, parameters: tf.Tensor) -> Any:
         return tfd.Deterministic(parameters[..., 0])
 
-    def surprise(self, z: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
+    def negative_log_likelihood(self, z: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
         return tf.square(z[:, 0] - value)
 
 
@@ -98,7 +98,7 @@ class Categorical(Output):
     def distribution(self, parameters: tf.Tensor) -> Any:
         return tfd.FiniteDiscrete(self._centres.points, probs=parameters)
 
-    def surprise(self, z: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
+    def negative_log_likelihood(self, z: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
         bins = tf.clip_by_value((value - self._config.cat_min) / self._width, 0, self.size - 1)
         return -tfd.Categorical(z).log_prob(tf.cast(bins, tf.int32))
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alphazero.baselines.returns.config import Config
+from common.distributions import among_legal
 from common.envs.playthrough import Playthrough
-from common.randomness import draw_index
+from common.randomness import draw_legal
 
 if TYPE_CHECKING:
     from alphazero.baselines.returns.model import Belief, Model
@@ -14,14 +15,21 @@ if TYPE_CHECKING:
 KAPPA = 1.7, 2.3
 
 
-def choose(config: Config, belief: "Belief", rng: np.random.Generator, on_mean: bool) -> np.ndarray:
-    """[B] the exploration policy's actions at epsilon 0. Ties are tossed for."""
+def choose(
+    config: Config,
+    belief: "Belief",
+    rng: np.random.Generator,
+    on_mean: bool,
+    mask: np.ndarray | None = None,
+) -> np.ndarray:
+    """[B] the exploration policy's actions at epsilon 0. Ties are broken at random."""
     if on_mean or config.policy == "egreedy":
         scores = belief.mean
     elif config.policy == "ucb":
         scores = belief.mean + rng.uniform(*KAPPA, belief.mean.shape) * belief.deviation
     else:
         scores = belief.draws[: config.n_thompson_sample].max(axis=0)
+    scores = among_legal(scores, mask)
     is_best = scores == scores.max(axis=1, keepdims=True)
     return (is_best + rng.random(scores.shape)).argmax(axis=1)
 
@@ -42,7 +50,7 @@ class ExploringPolicy:
         if play.at_start and self._config.fix_seed_per_roll_out:
             self._weight_seed = rng.integers(2**30, size=2)
         if rng.random() < self._epsilon:
-            return draw_index(play.game.num_actions, rng)
+            return draw_legal(play.mask, play.game.num_actions, rng)
         state = np.concatenate(play.frames, axis=-1)[None]
         belief = self._model.predict(self._theta, state, rng, self._weight_seed, self._noisy)
-        return int(choose(self._config, belief, rng, self._on_mean)[0])
+        return int(choose(self._config, belief, rng, self._on_mean, play.mask)[0])

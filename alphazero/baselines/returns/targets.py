@@ -19,6 +19,7 @@ class Steps(NamedTuple):
     terminated: np.ndarray
     next_actions: np.ndarray  # The one that was taken, in the next row; otherwise ANEW.
     slots: np.ndarray  # In the replay.
+    next_masks: np.ndarray | None = None  # The actions that are legal in the next states.
 
 
 def lambda_returns(steps: Steps, q: np.ndarray, gamma: float, lambda_: float) -> np.ndarray:
@@ -43,7 +44,7 @@ def make_targets(
     )
     if config.double_dqn:
         choosing = model.predict(online, steps.next_states, rng)
-    anew = choose(config, choosing, rng, config.off_policy_on_mean)
+    anew = choose(config, choosing, rng, config.off_policy_on_mean, steps.next_masks)
     is_anew = config.off_policy | (steps.next_actions == ANEW)
     chosen = np.arange(len(anew)), np.where(is_anew, anew, steps.next_actions)
     goes_on = ~steps.terminated
