@@ -25,7 +25,7 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     policy = SearchPolicy(config, exporter.layout)
     assert policy.network is not None
     policy.network.load(exporter.arrays())
-    return Player(game, policy if search else policy.network.act)
+    return Player(game, policy if search else policy.network.act, make_model=lambda: model)
 
 
 PLAYBACK = Playback(

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from common.envs.game import SHARED_CAP, Game
 from common.envs.playthrough import Playthrough, last_numbers
 from common.randomness import draw_legal, stream
 from common.run.metrics import Row, Window
+
+if TYPE_CHECKING:
+    import keras
 
 # Chooses the next action. One with a memory clears it when `play.at_start`.
 Policy = Callable[[Playthrough, np.random.Generator], Any]
@@ -42,11 +45,17 @@ class Episode(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Player:
-    """A policy, and a game of its own to use it in."""
+    """A policy, and a game of its own to use it in.
+
+    Attributes:
+      make_model: for `TrainedAgent`, gives the policy's network as a model in stock Keras layers,
+        from [B, *game.spec.shape] observations to a dict of outputs.
+    """
 
     game: Game
     policy: Policy
     ends_at_lost_life: bool = False
+    make_model: Callable[[], "keras.Model"] | None = None
 
     def play(self, rng: np.random.Generator, starts: np.random.Generator | None = None) -> Episode:
         """One game, whose seed is drawn from `starts` if that is given."""

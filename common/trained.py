@@ -1,15 +1,22 @@
 """A trained agent in your own loop."""
 
+import functools
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
+import numpy as np
 
 from common.envs.playthrough import Playthrough
 from common.errors import UsageError
 from common.randomness import stream
 from common.run.saved import SavedRun
+
+if TYPE_CHECKING:
+    import keras
+
+    from common.nets.acting import ActingNetworks
 
 
 class TrainedAgent:
@@ -33,9 +40,15 @@ class TrainedAgent:
         if saved.playback.search_needs_game:
             if search:
                 raise UsageError("this search needs the game's own state; use common.evaluate")
+            if False not in saved.playback.searches(saved.config):
+                raise UsageError(
+                    f"the planner of {run} has no network, and its search needs the game's own "
+                    "state; use common.evaluate"
+                )
             search = False
         player = saved.player(search, best)
         self._policy, self._rng = player.policy, stream(seed, "evaluation")
+        self._make_model = player.make_model
         self._view = Playthrough(player.game, self._rng)
         self.reset()
 
@@ -57,3 +70,55 @@ class TrainedAgent:
         view.show(view.game.encoder(observation), info or {}, first=not view.actions)
         view.actions.append(self._policy(view, self._rng))
         return view.game.decode(view.actions[-1])
+
+    def predict(self, observation: Any) -> dict[str, np.ndarray]:
+        """The outputs of `model` for one observation, computed as the agent does to act.
+
+        It changes nothing. Where frames are stacked, call it before `act`: the earlier frames are
+        those that `act` has been given in this episode.
+        """
+        outputs = self._acting.outputs("model", self._frames(observation))
+        shapes = {name: tensor.shape[1:] for name, tensor in self._network.output.items()}
+        return {name: outputs[name].reshape(shape).copy() for name, shape in shapes.items()}
+
+    @functools.cached_property
+    def model(self) -> "keras.Model":
+        """Maps a batch of observations to a dict of named outputs. Plain Keras can load it.
+
+        It takes the observations of a Box as they are. For any other space, and where frames are
+        stacked, it takes what `model_input` makes of them.
+        """
+        network, game = self._network, self._view.game
+        from common.nets.encoding import with_encoder  # Late, since it imports Keras.
+
+        return with_encoder(network, game.encoder) if self._model_encodes else network
+
+    def model_input(self, observation: Any) -> np.ndarray:
+        """One row of a batch for `model`, for which it gives what `predict` does."""
+        if self._model_encodes:
+            return np.array(observation, np.float32)
+        return np.concatenate(self._frames(observation), axis=-1, dtype=np.float32)
+
+    @property
+    def _model_encodes(self) -> bool:
+        game = self._view.game
+        return isinstance(game.encoder.space, gym.spaces.Box) and game.spec.history == 1
+
+    def _frames(self, observation: Any) -> tuple[np.ndarray, ...]:
+        """What the network would see if `act` were given this observation now."""
+        view = self._view
+        frame = view.game.encoder(observation)
+        return (*view.frames[1:], frame) if view.actions else view.game.spec.first_stack(frame)
+
+    @functools.cached_property
+    def _network(self) -> "keras.Model":
+        if self._make_model is None:
+            raise UsageError(f"the agent of {self._run.folder} has no network, so it can only act")
+        return self._make_model()
+
+    @functools.cached_property
+    def _acting(self) -> "ActingNetworks":
+        network = self._network
+        from common.nets.acting import ActingNetworks  # Late, since it imports Keras.
+
+        return ActingNetworks({"model": network}, self._view.game.spec.history)

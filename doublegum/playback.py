@@ -22,7 +22,8 @@ def _load(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool)
     networks = build_networks(config, game)
     networks.whole.load_weights(weights)
     acting = ActingNetworks({"policy": networks.acting}, game.spec.history)
-    return Player(game, NetworkPolicy(acting.predict))
+    policy, has_spread = NetworkPolicy(acting.predict), config.policy == "DoubleGum"
+    return Player(game, policy, make_model=lambda: networks.named_outputs(has_spread))
 
 
 DISCRETE = Playback(Config, _make_game, _load)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from common.envs.game import Game
 from common.nets.backend import start_tensorflow
-from common.play import Playback, Player
+from common.play import Playback, Player, Policy
 from hiw.config import Config
 from hiw.environment import make_game
 from hiw.evaluation import NetworkPolicy, PlanningPolicy
@@ -19,10 +19,13 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     model = build_network(config, game.spec, game.num_actions)
     model.load_weights(weights)
     exporter = Exporter(model)
+    policy: Policy
     if search:
         config = dataclasses.replace(config, render=False)
-        return Player(game, PlanningPolicy(config, exporter.layout, exporter.arrays()))
-    return Player(game, NetworkPolicy(config, game, exporter.layout, exporter.arrays()))
+        policy = PlanningPolicy(config, exporter.layout, exporter.arrays())
+    else:
+        policy = NetworkPolicy(config, game, exporter.layout, exporter.arrays())
+    return Player(game, policy, make_model=lambda: model)
 
 
 PLAYBACK = Playback(

@@ -1,5 +1,6 @@
 """Brings the agent back from its weights, to play with or without search."""
 
+import dataclasses
 from pathlib import Path
 
 from common.envs.game import Game
@@ -20,9 +21,11 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
 
     networks = build_networks(config, game.spec, game.num_actions)
     networks.whole().load_weights(weights)
-    exporter = ModelExporter(networks, Support(config.cat_min, config.cat_max, config.num_cat))
+    support = Support(config.cat_min, config.cat_max, config.num_cat)
+    exporter = ModelExporter(networks, support)
     model = LearntModel(exporter.layouts, exporter.weights())
-    return greedy_player(game, model, Search.of(config) if search else None)
+    player = greedy_player(game, model, Search.of(config) if search else None)
+    return dataclasses.replace(player, make_model=lambda: networks.named_outputs(support))
 
 
 PLAYBACK = Playback(Config, environment.make, _load, searches=lambda config: (True, False))

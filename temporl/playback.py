@@ -13,14 +13,16 @@ from temporl.holding import HoldingPolicy
 def _load_deep(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool) -> Player:
     start_tensorflow(threads=None)
     from temporl.ddpg import DDPGDecider
-    from temporl.networks import combine
+    from temporl.networks import combine, named_outputs
     from temporl.q_learning import QDecider
 
     decider = QDecider(config, game) if isinstance(config, Config) else DDPGDecider(config, game)
     combine(decider.networks).load_weights(weights)
     decider.acting.refresh()
     has_lives = isinstance(config, Config) and environment.ends_at_lost_life(config, game)
-    return Player(game, HoldingPolicy.of(decider), has_lives)
+    return Player(
+        game, HoldingPolicy.of(decider), has_lives, lambda: named_outputs(decider.networks)
+    )
 
 
 def _load_tabular(config: TabularConfig, game: Game, weights: Path, _: bool) -> Player:

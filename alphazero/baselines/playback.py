@@ -23,7 +23,8 @@ def _load_policy(config: GradientConfig, game: Game, weights: Path, _: bool) -> 
     networks = Networks(config, game)
     networks.whole.load_weights(weights)
     networks.refresh()
-    return Player(game, networks.sample if isinstance(config, TRPOConfig) else networks.greedy)
+    policy = networks.sample if isinstance(config, TRPOConfig) else networks.greedy
+    return Player(game, policy, make_model=networks.named_outputs)
 
 
 def _load_returns(config: Config, game: Game, weights: Path, _: bool) -> Player:
@@ -32,7 +33,8 @@ def _load_returns(config: Config, game: Game, weights: Path, _: bool) -> Player:
 
     model = Model(config, game)
     model.network.load_weights(weights)
-    return Player(game, ExploringPolicy(config, model, model.flat.read()))
+    policy = ExploringPolicy(config, model, model.flat.read())
+    return Player(game, policy, make_model=model.network.named_outputs)
 
 
 TRPO = Playback(TRPOConfig, _make_game, _load_policy)

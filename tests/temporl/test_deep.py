@@ -1,5 +1,6 @@
 import dataclasses
 import importlib.util
+import signal
 
 import cv2
 import gymnasium as gym
@@ -277,9 +278,18 @@ PENDULUM = {
 def test_a_run_resumes_exactly_in_the_middle_of_a_hold(tmp_path, monkeypatch, train, config):
     whole = train(dataclasses.replace(config, run_dir=tmp_path / "whole"))
     config = dataclasses.replace(config, run_dir=tmp_path / "broken")
+    advance, holds = Agent.advance, []
+
+    def stop_within_a_hold(agent):
+        row, holds[:] = advance(agent), [agent.get_state()["hold"]]
+        if holds[0] and agent.steps >= (220 if train is main else 100):
+            signal.raise_signal(signal.SIGTERM)
+        return row
+
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        runs.interrupt_every(patch, Agent, 233 if train is main else 111)
+        patch.setattr(Agent, "advance", stop_within_a_hold)
         train(config)
+    assert 0 < len(holds[0]["rewards"]) < holds[0]["length"]
     runs.assert_same_run(train(config), whole)
     assert runs.column(whole, "step")[-1] == (260 if train is main else 130)
 

@@ -1,0 +1,33 @@
+"""Your own hidden layers: train with them, and save the network. python -m examples.own_torso
+
+On the command line they are --torso=examples.own_torso:residual.
+"""
+
+import tempfile
+from pathlib import Path
+
+from keras import KerasTensor, layers
+
+
+def residual(x: KerasTensor) -> KerasTensor:
+    """A dense layer, and one pre-activation residual block."""
+    x = layers.Dense(32)(layers.Flatten()(x))
+    block = layers.Dense(32)(layers.LeakyReLU()(layers.LayerNormalization()(x)))
+    return layers.LeakyReLU()(x + block)
+
+
+def main(folder: Path) -> None:
+    from common.trained import TrainedAgent
+    from temporl import main as temporl
+
+    settings = {"env": "CartPole-v1", "agent": "dqn", "training_steps": 1000}
+    run = temporl.main(temporl.Config(torso=residual, run_dir=folder / "run", **settings))
+    agent = TrainedAgent(run, torso=residual)  # A run folder never imports your code by itself.
+    observation, _ = agent.make_env().reset(seed=0)
+    print("Q-values at the start:", agent.predict(observation)["q"])
+    agent.model.save(folder / "agent.keras")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
