@@ -23,7 +23,7 @@ from hiw.config import Config
 from hiw.environment import check_game
 
 TUNING_GAMES = (
-    *("Breakout", "MontezumaRevenge", "Frostbite", "Qbert"),
+    *("MontezumaRevenge", "Breakout", "Frostbite", "Qbert"),
     *("Seaquest", "MsPacman", "Pong", "PrivateEye"),
 )
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -68,7 +68,7 @@ PARTS = {
     "first": [Run(game, "no learning", seed, 1) for seed in SEEDS for game in TUNING_GAMES[:2]],
     "mazes": [
         Run(game, variant, seed, length)
-        for game, length in (("GE_MKDL-v0", 50_000), ("GE_MKDXL-v0", LENGTH))
+        for game, length in (("GE_MKDL-v0", 50_000), ("GE_MKDXL-v0", 100_000))
         for seed in SEEDS[:2]
         for variant in ("frontier", "no learning")
     ],

@@ -38,10 +38,16 @@ class FrontierEpisode(Episode):
         return self._teach(future)
 
     def experience(self) -> dict[str, Any]:
-        """The rest. Steps that led to no reward are no example, so their target is uniform."""
+        """The rest. Steps that led to no reward are no example, so their target is uniform.
+
+        Only a few of those are taught: a flood of new pictures would upset the normalisation, and
+        so the network's advice, just as the next episode begins.
+        """
         rest = self._teach(0.0)
-        rest["targets"][rest["returns"] == 0] = 1 / self._world.num_actions
-        return super().experience() | rest
+        is_idle = rest["returns"] == 0
+        rest["targets"][is_idle] = 1 / self._world.num_actions
+        surplus = max(is_idle.sum() - LESSON_STEPS, 0)
+        return super().experience() | {k: v[: len(v) - surplus] for k, v in rest.items()}
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"taught": self._taught}

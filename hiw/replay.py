@@ -14,9 +14,7 @@ class Replay:
         self, capacity: int, spec: ObservationSpec, num_actions: int, in_parts: bool = False
     ) -> None:
         # Each part of an episode repeats a few frames. Places that stay unused take no memory.
-        self._frames = FrameStore(
-            spec, capacity * spec.history + spec.history if in_parts else capacity
-        )
+        self._frames = FrameStore(spec, (capacity + 1) * spec.history if in_parts else capacity)
         self._steps = Ring(capacity, references=1, width=1 + num_actions)
 
     def __len__(self) -> int:

@@ -137,10 +137,10 @@ class World:
             logits = np.full(self.num_actions, -np.inf)
             logits[legal] = outputs["policy"][legal] if self._guided else 0.0
             node.policy = softmax(logits, 1.0).tolist()
+        elif self._guided:
+            node.policy = softmax(outputs["policy"], 1.0).tolist()
         else:
-            node.policy = (
-                softmax(outputs["policy"], 1.0).tolist() if self._guided else self._uniform
-            )
+            node.policy = self._uniform
         if self._support is not None:
             node.value = expectation(outputs["value"], self._support.points)
         elif self._config.compute_value:

@@ -8,9 +8,10 @@ import numpy as np
 from common.randomness import draw_weighted
 from hiw.planning.tree import Node
 
-REPEAT = 0.15  # The weight added to the action that led to a node; all others weigh 1 together.
+REPEAT = 0.15  # Added to the weight of the action that led to a node. The weights sum to about 1.
 TRUST = 0.5  # The policy's share in a draw. The rest is uniform.
-SKIP = 4.0
+INSIST = 4.0  # A node tries another action with this multiple of the chance that it differs.
+_PRIOR = (2, 2)
 
 
 def alike(one: Node, other: Node) -> bool:
@@ -29,10 +30,9 @@ class ActionOrder:
     """Follows the policy, and learns which actions do the same, so as not to try both."""
 
     def __init__(self, num_actions: int, rng: np.random.Generator) -> None:
-        self._rng = rng
+        self._uniform, self._rng = 1 / num_actions, rng
         # For each two actions: how often their children differed, and how often both were tried.
-        self._pairs = np.full((2, num_actions, num_actions), 2.0)
-        self._differ = (self._pairs[0] / self._pairs[1]).tolist()
+        self._pairs: dict[tuple[int, int], tuple[int, int]] = {}
 
     def choose(self, node: Node, untried: Sequence[int], may_skip: bool) -> int | None:
         """One of `untried`, or None if they would most likely repeat the node's children."""
@@ -43,37 +43,34 @@ class ActionOrder:
             best = max(untried, key=policy.__getitem__)
             if policy[best] > 1.5 / len(policy):
                 return best
-        chances = [min([self._differ[a][b] for b in tried], default=1.0) for a in untried]
-        if may_skip and self._rng.random() > SKIP * max(chances):
+        differ = self._chance_to_differ
+        chances = [min([differ(a, b) for b in tried], default=1.0) for a in untried]
+        if may_skip and self._rng.random() > INSIST * max(chances):
             return None
-        uniform = 1 / len(self._differ)
+        priors = [self._uniform] * len(untried)
+        if policy:
+            mass = sum(policy[a] for a in untried) + 1e-9
+            priors = [TRUST * policy[a] / mass + (1 - TRUST) * self._uniform for a in untried]
         weights = [
-            chance**2
-            * (
-                (TRUST * policy[a] + (1 - TRUST) * uniform if policy else uniform)
-                + REPEAT * (a == node.action)
-            )
-            for a, chance in zip(untried, chances, strict=True)
+            chance**2 * (prior + REPEAT * (a == node.action))
+            for a, chance, prior in zip(untried, chances, priors, strict=True)
         ]
         return untried[draw_weighted(weights, self._rng)]
 
     def learn(self, parents: Iterable[Node]) -> None:
         """A node where no action made a difference, as in a cut scene, says nothing."""
-        pairs = []
         for parent in parents:
-            siblings = itertools.permutations(parent.children.values(), 2)
-            found = [(a.action, b.action, not alike(a, b)) for a, b in siblings]
-            if any(differed for _, _, differed in found):
-                pairs += found
-        if pairs:
-            first, second, differed = np.array(pairs).T
-            np.add.at(self._pairs[0], (first, second), differed)
-            np.add.at(self._pairs[1], (first, second), 1)
-            self._differ = (self._pairs[0] / self._pairs[1]).tolist()
+            if not is_passive(parent):
+                for one, other in itertools.permutations(parent.children.values(), 2):
+                    differed, tried = self._pairs.get(pair := (one.action, other.action), _PRIOR)
+                    self._pairs[pair] = differed + (not alike(one, other)), tried + 1
+
+    def _chance_to_differ(self, action: int, other: int) -> float:
+        differed, tried = self._pairs.get((action, other), _PRIOR)
+        return differed / tried
 
     def get_state(self) -> np.ndarray:
-        return self._pairs.copy()
+        return np.array([(*pair, *counts) for pair, counts in self._pairs.items()], np.int64)
 
     def set_state(self, state: np.ndarray) -> None:
-        self._pairs = np.array(state)
-        self._differ = (self._pairs[0] / self._pairs[1]).tolist()
+        self._pairs = {(a, b): (differed, tried) for a, b, differed, tried in state.tolist()}

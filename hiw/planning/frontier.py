@@ -20,8 +20,9 @@ from hiw.planning.tree import Node, Tree
 LEAD = 150  # At this lead a layer takes a step's whole budget, and the lead stops growing.
 NARROWEST, WIDEST = 0.15, 2.0  # A layer's calls, as shares of that budget.
 CALLS_PER_NODE = 3.0
-GUIDED = 0.25  # The share of the beam that the network chooses.
+GUIDED, LEAST_GUIDED = 0.25, 4  # The share of the beam that the network chooses, and its least.
 WAITING = 0.25  # The share kept for nodes that no action could have prevented.
+PATIENCE = 250  # Layers without a reward, after which the network loses its share.
 LIKELIHOOD_FADE = 0.9
 REMEMBERED = 0.6  # The share of the largest tree that the newest nodes keep, to go back to.
 
@@ -42,6 +43,7 @@ class Standing(NamedTuple):
 class Record(NamedTuple):
     standing: Standing
     rewards: int  # How many were positive. A state that is reached with more is new again.
+    rewarded_at: int  # The depth of the last reward, of either sign.
     likelihood: float  # Of the last actions, under the policy: a fading sum of logarithms.
 
 
@@ -68,7 +70,7 @@ class Frontier:
 
     def _restart(self) -> None:
         root = self._tree.root
-        self._records = {root: Record(Standing(0, 0.0), 0, 0.0)}
+        self._records = {root: Record(Standing(0, 0.0), 0, root.depth, 0.0)}
         self._visits.clear()
         self._depth, self._calls_left = root.depth, self._layer_calls(lead=0)
         self.beam = [root]  # The nodes that are being expanded, the best first.
@@ -195,7 +197,7 @@ class Frontier:
         self._calls_left = self._layer_calls(self.lead)
         width = math.ceil(self._calls_left / CALLS_PER_NODE)
         layer = [layer[i] for i in self._rng.permutation(len(layer))]  # Ties fall at random.
-        first = self._advised(layer)[: math.ceil(GUIDED * width)]
+        first = self._advised(layer)[: max(math.ceil(GUIDED * width), LEAST_GUIDED)]
         first += self._waiting(layer)[: int(WAITING * width)]
         first = list(dict.fromkeys(first))[: width - 1]  # A place is left for the best standing.
         standings, is_wary = list(map(self._standing, layer)), self._struggle.tries > 1
@@ -212,11 +214,12 @@ class Frontier:
         return math.ceil(min(share * self._budget, self._tree.max_size / 10))
 
     def _advised(self, layer: list[Node]) -> list[Node]:
-        """In turn, the likeliest under the policy and the best by score plus value."""
-        layer = [node for node in layer if node.policy]
-        likeliest = sorted(layer, key=lambda node: (-self._records[node].likelihood, -node.value))
-        richest = sorted(layer, key=lambda node: -self._standing(node).score - node.value)
-        return list(dict.fromkeys(n for pair in zip(likeliest, richest, strict=True) for n in pair))
+        """In turn, the best by score plus value, and the likeliest under the policy."""
+        records = self._records
+        layer = [n for n in layer if n.policy and n.depth < records[n].rewarded_at + PATIENCE]
+        likeliest = sorted(layer, key=lambda node: -records[node].likelihood)
+        richest = sorted(likeliest, key=lambda node: -records[node].standing.score - node.value)
+        return list(dict.fromkeys(n for pair in zip(richest, likeliest, strict=True) for n in pair))
 
     def _waiting(self, layer: list[Node]) -> list[Node]:
         """A jump or a pause may show nothing new until it is over. Frozen pictures come first."""
@@ -273,11 +276,15 @@ class Frontier:
 
     def _record(self, node: Node) -> None:
         assert node.parent is not None
-        (lives, score), rewards, likelihood = self._records[node.parent]
+        (lives, score), rewards, rewarded_at, likelihood = self._records[node.parent]
         if policy := node.parent.policy:
             likelihood = LIKELIHOOD_FADE * likelihood + math.log(policy[node.action] + 0.01)
         standing = Standing(lives - node.sight.lost_life, score + node.reward)
-        self._records[node] = Record(standing, rewards + (node.reward > 0), likelihood)
+        rewards, rewarded_at = (
+            rewards + (node.reward > 0),
+            node.depth if node.reward else rewarded_at,
+        )
+        self._records[node] = Record(standing, rewards, rewarded_at, likelihood)
 
     def _standing(self, node: Node) -> Standing:
         return self._records[node].standing

@@ -207,6 +207,8 @@ def trace(warm_up, **settings):
 @pytest.mark.parametrize(
     "change",
     [
+        {"low_level_planner": "IW"},
+        {"use_lives": False},
         {"low_level_width": 2},
         {"high_level_width": None},
         {"downsampling_tiles_h": 5},
@@ -231,6 +233,9 @@ def test_a_planning_flag_has_an_effect(change):
     warm_up = "use_value_at_init" in change
     # In a maze, any new vector of tiles also has a new tile.
     base = {"env": BREAKOUT, "max_episode_steps": 6} if "high_level_width" in change else {}
+    if "use_lives" in change:
+        base = {"env": BREAKOUT, "preset": "frontier", "interactions_budget": 4}
+        base["max_episode_steps"] = 60
     assert trace(warm_up, **base, **change) != trace(warm_up, **base)
 
 

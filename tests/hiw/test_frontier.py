@@ -58,22 +58,13 @@ def test_lessons_put_the_episode_into_the_replay_as_it_was_played():
             return np.arange(count)
 
     observations, targets, returns = agent.learner.replay.sample(30, InOrder())
-    np.testing.assert_array_equal(observations, [np.dstack(frames[t : t + 4]) for t in range(30)])
-    exact = np.array([np.dot(rewards[t:], 0.97 ** np.arange(30 - t)) for t in range(30)])
+    steps = range(min(np.flatnonzero(rewards)[-1] + 1 + 5, 30))  # Five idle ones at most.
+    np.testing.assert_array_equal(observations, [np.dstack(frames[t : t + 4]) for t in steps])
+    exact = np.array([np.dot(rewards[t:], 0.97 ** np.arange(30 - t)) for t in steps])
     # The last lesson is given with the whole rest of the episode in sight.
     np.testing.assert_allclose(returns[20:], np.log1p(exact[20:]), atol=1e-6)
     assert (returns[:20] > 0).all()
     assert targets[exact > 0].argmax(axis=1).tolist() == actions[: (exact > 0).sum()]
-    assert (targets[exact == 0] == 0.25).all()
-
-
-def test_lives_are_read_only_if_asked():
-    def lost(use_lives):
-        settings = BREAKOUT | {"max_episode_steps": 99, "interactions_budget": 1}
-        root = first_episode(**settings, use_lives=use_lives)[1].search._records
-        return -max(record.standing.lives for record in root.values())
-
-    assert lost(use_lives=True) > 0 == lost(use_lives=False)
 
 
 @pytest.mark.parametrize(
@@ -92,14 +83,22 @@ def test_lives_are_read_only_if_asked():
 def test_a_run_resumes_exactly(tmp_path, monkeypatch, settings, period):
     reference, stops = train(tmp_path / "whole", **settings), 0
     runs.interrupt_every(monkeypatch, Agent, period)
-    for stops in range(99):  # noqa: B007
+    while True:
         try:
             train(tmp_path / "cut", **settings)
             break
         except KeyboardInterrupt:
-            pass
+            stops += 1
     assert stops >= 2
     assert_same_run(tmp_path / "cut", reference)
+
+
+def test_an_episode_without_a_reward_teaches_little_and_no_action():
+    settings = {"env": "GE_MKDXL-v0", "max_episode_steps": 12}
+    agent, episode, _ = first_episode(**settings)
+    _, targets, returns = agent.learner.replay.sample(5, np.random.default_rng(0))
+    assert (len(episode.moves), len(agent.learner.replay)) == (12, 5)
+    assert np.allclose(targets, 0.2) and not returns.any()
 
 
 def test_the_film_has_a_frame_for_each_step(tmp_path):
