@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from common import cli
 from common.config import DeepConfig, length_option, option
+from common.distributions import among_legal
 from common.envs.check import check_game
 from common.envs.factory import game_of
 from common.envs.playthrough import Playthrough
@@ -35,17 +36,18 @@ class Config(DeepConfig):
 
 
 class DoubleDQN:
+    finished = False  # The runner ends the run at --max_env_steps.
+    env_steps = property(lambda self: self.steps)
+
     def __init__(self, config: Config, folder: RunFolder) -> None:
         backend.start_tensorflow(folder.threads)
         self.config, self.rng, self.steps = config, stream(config.seed, "agent"), 0
-        self.finished = False  # The runner ends the run at --max_env_steps.
         self.play = Playthrough(game := game_of(config), stream(config.seed, "reset"))
         x = observation = keras.Input(game.spec.shape)
         if torso := torsos.users_torso(config, game.spec):
             x = torso(x)
         else:
-            x = keras.layers.Rescaling(1 / 255 if game.spec.dtype == np.uint8 else 1)(x)
-            x = keras.layers.Flatten()(x)
+            x = keras.layers.Flatten()(x / 255 if game.spec.dtype == np.uint8 else x)
             for _ in range(2):
                 x = keras.layers.Dense(64, "relu", kernel_initializer=glorot(self.rng))(x)
         q = keras.layers.Dense(game.num_actions, kernel_initializer=glorot(self.rng))(x)
@@ -55,10 +57,10 @@ class DoubleDQN:
         self.trainer = trainer.Trainer([self.q], self.acting, self.step)
         self.frames = FrameStore(game.spec, most=2 * REPLAY + 2)  # An episode has one frame more.
         self.replay = Ring(REPLAY, references=2, width=3 + game.num_actions)
+        self.parts: list = [self.trainer, self.play, self.frames, self.replay]  # Each has a state.
 
     def greedy(self, play: Playthrough, rng: np.random.Generator) -> int:
-        q = self.acting.predict("q", play.frames)
-        return int(np.argmax(q if play.mask is None else np.where(play.mask, q, -np.inf)))
+        return int(among_legal(self.acting.predict("q", play.frames), play.mask).argmax())
 
     def advance(self) -> dict[str, float]:
         play, replay, rng = self.play, self.replay, self.rng
@@ -86,10 +88,6 @@ class DoubleDQN:
         self.q.move_target(0.01)
         return {"loss": loss}
 
-    @property
-    def env_steps(self) -> int:
-        return self.steps
-
     def player(self) -> Player:
         return Player(game_of(self.config, for_evaluation=True), self.greedy)
 
@@ -100,13 +98,13 @@ class DoubleDQN:
         self.trainer.load_weights(self.q.model, path)
 
     def get_state(self) -> dict:
-        parts = [part.get_state() for part in (self.trainer, self.play, self.frames, self.replay)]
+        parts = [part.get_state() for part in self.parts]
         return {"steps": self.steps, "stream": self.rng.bit_generator.state, "parts": parts}
 
     def set_state(self, state: dict) -> None:
         self.steps, self.rng.bit_generator.state = state["steps"], state["stream"]
-        for index, part in enumerate((self.trainer, self.play, self.frames, self.replay)):
-            part.set_state(state["parts"][index])
+        for part, saved in zip(self.parts, state["parts"], strict=True):
+            part.set_state(saved)
 
 
 def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:

@@ -20,9 +20,9 @@ def main(folder: Path) -> None:
     from common.trained import TrainedAgent
     from temporl import main as temporl
 
-    settings = {"env": "CartPole-v1", "agent": "dqn", "training_steps": 1000}
-    run = temporl.main(temporl.Config(torso=residual, run_dir=folder / "run", **settings))
-    agent = TrainedAgent(run, torso=residual)  # A run folder never imports your code by itself.
+    torso, run = "examples.own_torso:residual", str(folder / "run")
+    temporl.main(temporl.Config(env="CartPole-v1", torso=torso, training_steps=1000, run_dir=run))
+    agent = TrainedAgent(run, torso=torso)  # A run folder never imports your code by itself.
     observation, _ = agent.make_env().reset(seed=0)
     print("Q-values at the start:", agent.predict(observation)["q"])
     agent.model.save(folder / "agent.keras")

@@ -28,7 +28,7 @@ def train(trial: Any, folder: Path, steps: int = 10_000) -> tuple[float, bool]:
         learning_rate=trial.suggest_float("learning_rate", 1e-5, 1e-2, log=True),
         max_env_steps=steps,
         eval_every_env_steps=steps // 5,
-        run_dir=folder / str(trial.number),
+        run_dir=str(folder / str(trial.number)),
     )
     temporl.main(config, callbacks=[report])
     return score, is_pruned

@@ -304,5 +304,6 @@ def test_impossible_settings(tmp_path, settings, message):
 
 @pytest.mark.slow
 def test_the_pole_is_balanced(tmp_path):
-    main(Config(env="CartPole-v1r", n_ep=100, temp=0.05, seed=1, run_dir=tmp_path))
-    assert max(runs.column(tmp_path, "episode_length")) == 300
+    main(Config(env="CartPole-v1r", n_ep=100, seed=1, run_dir=tmp_path))
+    lengths = runs.column(tmp_path, "episode_length")
+    assert np.mean(lengths[:20]) < 100 and np.mean(lengths[-20:]) > 150
