@@ -6,7 +6,7 @@ PACKAGES = ["alphazero", "common", "doublegum", "hiw", "muzero", "temporl"]
 
 setup(
     name="reference-rl",
-    version="0.2.1",
+    version="0.3.0",
     description="Faithful, fast and resumable Keras implementations of five RL papers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

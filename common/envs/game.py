@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import operator
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -273,7 +274,8 @@ def _construct(spec: EnvSpec, kwargs: Mapping[str, Any], seed: int) -> gym.Env:
     bare = dataclasses.replace(
         spec, max_episode_steps=None, order_enforce=False, disable_env_checker=True
     )
-    with given_back():
+    with given_back(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*doesn't include `render_modes`")  # Nothing needs them.
         GlobalGenerators().seed([seed])
         return gym.make(bare, **kwargs)
 
