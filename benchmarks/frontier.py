@@ -167,7 +167,8 @@ def tables(runs: dict[tuple, list[Result]]) -> Iterator[str]:
     )
     for game in TUNING_GAMES:
         cells = first(game), first(game, "no lives"), late(game, "frontier")
-        yield _line(game, *cells, late(game, "no learning"), *published(game))
+        if any(cells):
+            yield _line(game, *cells, late(game, "no learning"), *published(game))
 
     yield from _head("Episodes", "Solved", "Steps of the first", "Steps of the last five")
     for game, variant, seed, _ in PARTS["mazes"]:

@@ -49,7 +49,9 @@ def draw_step(tree: Tree, config: Config, score: float, beam: Sequence[Node] = (
     if root.abstract:  # An episode at one level has no tiles.
         panels["high-level tiles"] = _tiles(root, config)
     if beam:
-        panels[f"the frontier, {beam[0].depth - root.depth} steps ahead"] = _look_ahead(beam)
+        # Nodes in other rooms or scenes would only smear the picture.
+        near = [node for node in beam if np.mean(_picture(node) != _picture(beam[0])) < 0.1]
+        panels[f"the frontier, {beam[0].depth - root.depth} steps ahead"] = _look_ahead(near)
     else:
         panels[f"{len(tree.nodes)} nodes, {depth} steps ahead"] = _look_ahead(tree.nodes)
     height, width, _ = _picture(root).shape
