@@ -32,7 +32,7 @@ class PlanningAgent:
     ) -> None:
         self._config, self._folder = config, folder
         self._evaluation = Evaluation(config, layout, weights)
-        self._tested: list[Episode] = []  # Those of the evaluation that is under way.
+        self._evaluated: list[Episode] = []  # Those of the evaluation that is under way.
         self.steps = self.episodes = self._evaluations = 0
         self.env_steps = self.simulator_calls = 0
         self._cut_steps = self._cut_calls = 0  # Of an episode that the budget has cut short.
@@ -47,13 +47,13 @@ class PlanningAgent:
 
     def advance(self) -> Row:
         config = self._config
-        if len(self._tested) == config.eval_episodes:
-            row = self._conclude()
+        if len(self._evaluated) == config.eval_episodes:
+            row = self._finish_evaluation()
             return {} if config.eval_every_env_steps else row
         # A run that goes on with a larger budget plays that episode again.
         env_steps, before = self.env_steps - self._cut_steps, self.steps - self._cut_calls
         left = config.max_env_steps and config.max_env_steps - env_steps
-        episode, calls, _ = self._test(left)
+        episode, calls, _ = self._play_evaluation_episode(left)
         self.steps = self.simulator_calls = before + calls
         if episode is None:
             self._cut_steps, self._cut_calls = left or 0, calls
@@ -64,24 +64,24 @@ class PlanningAgent:
         return self._describe(episode) | {"episode_simulator_calls": calls}
 
     def evaluate(self) -> Row:
-        """The run's last evaluation, on the episodes that the next one would have."""
+        """The run's final evaluation. It plays the episodes that the next regular one would."""
         first, count = self._evaluations * self._config.eval_episodes, self._config.eval_episodes
-        numbers = range(first + len(self._tested), first + count)
+        numbers = range(first + len(self._evaluated), first + count)
         more = [self._evaluation.play(self._weights, n, first + count).episode for n in numbers]
-        return summarise([*self._tested, *filter(None, more)])
+        return summarise([*self._evaluated, *filter(None, more)])
 
-    def _test(self, most_steps: int | None = None) -> Played:
+    def _play_evaluation_episode(self, most_steps: int | None = None) -> Played:
         first = self._evaluations * self._config.eval_episodes
-        number, end = first + len(self._tested), first + self._config.eval_episodes
+        number, end = first + len(self._evaluated), first + self._config.eval_episodes
         with interruptible():
             played = self._evaluation.play(self._weights, number, end, most_steps)
         if played.episode is not None:
-            self._tested.append(played.episode)
+            self._evaluated.append(played.episode)
             self._draw(played.first_tree, f"evaluation_{number}")
         return played
 
-    def _conclude(self) -> Row:
-        tested, self._tested, self._evaluations = self._tested, [], self._evaluations + 1
+    def _finish_evaluation(self) -> Row:
+        tested, self._evaluated, self._evaluations = self._evaluated, [], self._evaluations + 1
         return summarise(tested)
 
     def _describe(self, episode: Episode) -> Row:
@@ -109,7 +109,7 @@ class PlanningAgent:
             "env_steps": self.env_steps,
             "simulator_calls": self.simulator_calls,
             "cut": (self._cut_steps, self._cut_calls),
-            "tested": self._tested,
+            "tested": self._evaluated,
         }
 
     def set_state(self, state: State) -> None:
@@ -117,7 +117,7 @@ class PlanningAgent:
         self.env_steps = state["env_steps"]
         self.simulator_calls = state.get("simulator_calls", self.steps)
         self._cut_steps, self._cut_calls = state.get("cut", (0, 0))
-        self._tested = [Episode(*episode) for episode in state["tested"]]
+        self._evaluated = [Episode(*episode) for episode in state["tested"]]
 
 
 class LearningAgent(PlanningAgent):
@@ -127,7 +127,7 @@ class LearningAgent(PlanningAgent):
         super().__init__(config, folder, learner.layout, learner.weights)
         self.learner, self._policy = learner, SearchPolicy(config, learner.layout)
         self._policy.explores = True
-        self._trainee = Player(environment.make(config), self._policy)
+        self._training_player = Player(environment.make(config), self._policy)
         self._moves: Iterator[Episode | None] | None = None  # Of the episode under way,
         self._moves_made = 0  # which follows from its number and the weights.
         self._best: dict[str, Any] = {}
@@ -144,8 +144,8 @@ class LearningAgent(PlanningAgent):
         config = self._config
         evaluates = config.eval_freq and not config.eval_every_env_steps
         if evaluates and self._evaluations * config.eval_freq <= self.episodes:
-            self._test()
-            return self._conclude() if len(self._tested) == config.eval_episodes else {}
+            self._play_evaluation_episode()
+            return self._finish_evaluation() if len(self._evaluated) == config.eval_episodes else {}
         with interruptible():
             episode, calls = self._move()
         self.steps, self.env_steps = self.steps + config.n_mcts, self.env_steps + 1
@@ -157,7 +157,7 @@ class LearningAgent(PlanningAgent):
             assert self._policy.network is not None
             self._policy.network.load(self.learner.weights)
             self._rng = stream(self._config.seed, "episode", self.episodes)
-            self._moves = self._trainee.moves(self._rng)
+            self._moves = self._training_player.moves(self._rng)
             for ended in filter(None, itertools.islice(self._moves, self._moves_made)):
                 warn_unrepeatable(self._config.env)  # A resumed run searches those moves again.
                 return ended, 0
@@ -169,12 +169,12 @@ class LearningAgent(PlanningAgent):
         self._draw(self._policy.first_tree, f"episode_{self.episodes}")
         self._moves, self._moves_made, self.episodes = None, 0, self.episodes + 1
         if not self._best or episode.score > self._best["R_best"]:
-            self._keep(
+            self._save_best(
                 {"R_best": episode.score, "seed_best": episode.seed, "a_best": episode.actions}
             )
         return self._describe(episode) | self.learner.learn(self._policy.targets, self._rng)
 
-    def _keep(self, best: dict[str, Any]) -> None:
+    def _save_best(self, best: dict[str, Any]) -> None:
         self._best = best
         if best:
             self._folder.write(BEST_EPISODE_FILE, lambda path: path.write_text(json.dumps(best)))
@@ -193,4 +193,4 @@ class LearningAgent(PlanningAgent):
         super().set_state(state)
         self.learner.set_state(state["learner"])
         self._moves_made = state.get("moves", 0)
-        self._keep(state["best"])
+        self._save_best(state["best"])

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from alphazero.names import game_id, is_authors_game, unused_flags
-from alphazero.planning.planners import PLANNERS
+from alphazero.planning.planners import PLANNERS, find_planner, planner_name
 from common import config as common
 from common.config import DeepConfig, WorkersConfig, option
 from common.errors import UsageError
 
-_WITHOUT_NETWORK = [name for name, entry in PLANNERS.items() if not entry.has_network]
+_WITHOUT_NETWORK = {"n_ep": 1, "eval_freq": 20}
 MOERLANDS_HORIZON, LIKMETAS_HORIZON = 300, 50
 _NETWORK_DEPTH = 1000  # A kept tree can deepen with every move, and a trace costs its depth.
 _NETWORK_FLAGS = (
@@ -22,17 +22,24 @@ _NETWORK_FLAGS = (
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GameConfig(DeepConfig):
-    EXPLORES: ClassVar[bool] = False  # Whose Chain and Toy are meant.
+    EXPLORES: ClassVar[bool] = False  # If true, Chain and Toy are the uncertainty agent's games.
 
     env: str = common.game_option(
         "CartPole-v1",
-        "Taxi, TaxiEasy, RiverSwim, RiverSwim-continuous, Cliff, RaceStrategy, Trading, Chain, "
-        "Chain-25, Toy; a Gymnasium id, with wrappers as in CartPole-v1r; or module:Id.",
+        "The game: Taxi, TaxiEasy, RiverSwim, RiverSwim-continuous, Cliff, RaceStrategy, Trading, "
+        "Chain, Chain-25, Toy; a Gymnasium id, with wrappers as in CartPole-v1r; or module:Id.",
     )
     grid: str = option("grid", "The Taxi's map: grid, grid2, grid3, or a file.")
-    chain_dim: float = option(10.0, "Length of the continuous river.", at_least=1)
-    fail_prob: float = option(0.4, "Chance that a stroke upstream fails.", at_least=0, at_most=1)
-    scale_reward: bool = option(False, "The race pays 1 - time / 100, and not 1 - time.")
+    chain_dim: float = option(10.0, "Length of the river in RiverSwim-continuous.", at_least=1)
+    fail_prob: float = option(
+        0.4,
+        "In RiverSwim-continuous, the chance that a stroke upstream fails.",
+        at_least=0,
+        at_most=1,
+    )
+    scale_reward: bool = option(
+        False, "In RaceStrategy, a lap pays 1 - time / 100 in place of 1 - time."
+    )
 
     @classmethod
     def horizon_on_their_games(cls, given: Mapping[str, Any], steps: int) -> dict[str, Any]:
@@ -55,22 +62,21 @@ class GameConfig(DeepConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(WorkersConfig, GameConfig):
-    """Of `alphazero.main`. With a network the defaults are Moerland's, and otherwise Likmeta's."""
+    """For `alphazero.main`. The defaults are Moerland's with a network, and otherwise Likmeta's."""
 
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("n_ep",)
     PRESET_FLAG: ClassVar[str] = "planner"
-    PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        name: {"n_ep": 1, "eval_freq": 20} for name in _WITHOUT_NETWORK
-    }
 
     planner: str = option(
         "alphazero",
-        "The planner. The two AlphaZeros learn a network, and the others are only evaluated.",
-        choices=tuple(PLANNERS),
+        f"The planner: {', '.join(PLANNERS)}, or module:Class for your own. Of the built-in ones, "
+        "the two AlphaZeros train a network, and the others are only evaluated.",
+        names_code=True,
     )
     n_ep: int | None = common.length_option(
         500,
-        "Length of the run, in training episodes. Without a network it is 1, and none is played.",
+        "Length of the run, in training episodes. A planner without a network plays none: it is "
+        "evaluated once for each --eval_freq of them, and its default is 1.",
     )
     max_episode_steps: int | None = common.horizon_option(
         "max_ep_len",
@@ -85,41 +91,65 @@ class Config(WorkersConfig, GameConfig):
     )
     eval_freq: int = option(
         0,
-        "Evaluate before every such episode, from 0; 0 is never. Without a network: 20.",
+        "Training episodes between evaluations, starting before the first; 0 turns them off. "
+        "Without a network the default is 20.",
         at_least=0,
     )
     eval_episodes: int = option(50, "Episodes of one evaluation.", at_least=1)
-    eval_search: bool = option(True, "Evaluate a network with search, and not by its prior.")
+    eval_search: bool = option(
+        True,
+        "Search in evaluations. If false, the agent takes the action of the network's largest "
+        "prior.",
+    )
     workers: int = common.workers_option(
         "Processes that play evaluation episodes. No result depends on it.", may_change=True
     )
     use_sampler: bool = option(
         False,
-        "Let the workers extend the ensemble's particles, and not play whole episodes.",
+        "With --planner=ensemble, the workers simulate particles in place of whole episodes.",
         may_change=True,
     )
     visualize: bool = option(False, "Draw each episode's first tree into trees/.", may_change=True)
 
-    c: float = option(1.5, "The exploration constant.", at_least=0)
+    c: float = option(1.5, "The exploration constant of UCB1, UCB-V and pUCT.", at_least=0)
     gamma: float = option(1.0, "Discount of one step.", at_least=0, at_most=1)
-    depth_based_bias: bool = option(False, "At depth d, use c gamma^d / (1 - gamma).")
-    variance: bool = option(False, "Select by UCB-V, and not by UCB1.")
+    depth_based_bias: bool = option(
+        False, "Make the exploration constant c gamma^d / (1 - gamma) at depth d."
+    )
+    variance: bool = option(
+        False, "Select actions by UCB-V, which uses the variance of returns, in place of UCB1."
+    )
     alpha: float = option(0.6, "Exponent of progressive widening.", above=0, at_most=1)
     particles: int = option(
         10, "Particles in each node of the ensemble planner.", at_least=1, at_most=10_000
     )
-    budget: int = option(1000, "Simulator calls for each decision.", at_least=1, at_most=10**7)
+    budget: int = option(
+        1000,
+        "Simulator calls for each decision of a planner without a network.",
+        at_least=1,
+        at_most=10**7,
+    )
     budget_scheduler: bool = option(False, "Give step t the share (1 - 5 / horizon)^t of --budget.")
     min_budget: int = option(
         1, "The least budget that --budget_scheduler gives a step.", at_least=1
     )
 
-    n_mcts: int = option(25, "Traces for each decision of a network.", at_least=1, at_most=10**7)
+    n_mcts: int = option(
+        25,
+        "Traces (MCTS simulations) for each decision of a planner with a network.",
+        at_least=1,
+        at_most=10**7,
+    )
     temp: float = option(
-        1.0, "Counts are raised to 1 / temp; Moerland's flag is the exponent itself.", at_least=0
+        1.0,
+        "Temperature of the policy target: visit counts are raised to 1 / temp. Moerland's flag "
+        "of this name is the exponent itself.",
+        at_least=0,
     )
     bootstrap_last_state_value: bool = option(
-        True, "The search looks past the horizon. Otherwise a node there is worth 0."
+        True,
+        "Let a search with a network look past the episode's horizon. If false, a node at the "
+        "horizon is worth 0.",
     )
     lr: float = option(0.001, "Learning rate of the network.", above=0)
     batch_size: int = common.batch_option(32)
@@ -129,14 +159,21 @@ class Config(WorkersConfig, GameConfig):
     n_hidden_units: int = common.width_option(128, "Units in each hidden layer.")
 
     @classmethod
+    def preset_in(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Plots call this on any run's record, so it must not import a user's planner."""
+        entry = PLANNERS.get(planner_name(cls.value_in(given, "planner")))
+        return dict(_WITHOUT_NETWORK) if entry and not entry.has_network else {}
+
+    @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        defaults = super().defaults_for(given)
-        has_network = PLANNERS[cls.value_in(given, "planner")].has_network
+        has_network = find_planner(cls.value_in(given, "planner")).has_network
+        defaults = {} if has_network else _WITHOUT_NETWORK
         theirs = MOERLANDS_HORIZON if has_network else LIKMETAS_HORIZON
         depth = _NETWORK_DEPTH if has_network else LIKMETAS_HORIZON
         return defaults | (cls.horizon_on_their_games(given, theirs) or {"search_depth": depth})
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "planner", planner_name(self.planner))
         super().__post_init__()
         self.require_at_most("batch_size", "data_size")
         if self.depth_based_bias and self.gamma == 1:
@@ -148,22 +185,22 @@ class Config(WorkersConfig, GameConfig):
             )
         if not self.has_network and not self.eval_freq:
             raise UsageError(f"--planner={self.planner} only evaluates; --eval_freq cannot be 0")
-        if self.use_sampler and self.planner != "ensemble":
+        if self.use_sampler and not find_planner(self.planner).is_ensemble:
             raise UsageError("--use_sampler needs --planner=ensemble")
 
     @property
     def has_network(self) -> bool:
-        return PLANNERS[self.planner].has_network
+        return find_planner(self.planner).has_network
 
     def unused(self) -> dict[str, str]:
-        planner, unused = self.planner, super().unused()
+        planner, unused = find_planner(self.planner), super().unused()
         if self.has_network:
             unused["budget budget_scheduler variance"] = "a planner without a network"
         else:
             unused[_NETWORK_FLAGS] = "a planner with a network"
-        if not PLANNERS[planner].widens:
+        if not planner.widens:
             unused["alpha"] = "a planner that widens"
-        if planner != "ensemble":
+        if not planner.is_ensemble:
             unused["particles"] = "--planner=ensemble"
         if not self.eval_freq:
             unused["workers eval_episodes eval_search"] = "--eval_freq"

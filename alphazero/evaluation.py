@@ -1,4 +1,4 @@
-"""Evaluation episodes, here or in workers. Each follows from its number alone."""
+"""Plays evaluation episodes, in this process or in workers. Each is seeded by its number."""
 
 import functools
 import itertools
@@ -75,7 +75,7 @@ class Evaluation:
         return self.tester.play(weights, number, most_steps) if is_too_long else played
 
     def _sample(self, orders: Sequence[Order], gamma: float) -> list[Extended]:
-        """In contiguous shares that differ by at most one."""
+        """Extends particles in the workers, each of which gets a nearly equal slice."""
         assert self._tasks is not None
         shares = min(self._count, len(orders))
         for start, end in itertools.pairwise(len(orders) * i // shares for i in range(shares + 1)):

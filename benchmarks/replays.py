@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-import doublegum.memory
+import doublegum.replay
 import hiw.replay
 import muzero.config
 import muzero.replay
-import temporl.memory
+import temporl.replay
 from benchmarks.references import calls_per_second
 from benchmarks.training import timed
 from common.envs.observations import ObservationSpec
 from common.run import checkpoint
 
-SECONDS, BATCH, EPISODE, ACTIONS, HOLD = 1.0, 32, 200, 4, 10
+SECONDS, BATCH, EPISODE, ACTIONS, MAX_SKIP = 1.0, 32, 200, 4, 10
 SCREENS = ObservationSpec((84, 84, 1), np.dtype(np.uint8), history=4)
 VECTORS = ObservationSpec((4,), np.dtype(np.float32))
 
@@ -40,19 +40,19 @@ def _hiw(records: int) -> Driven:
     return Driven(replay, lambda: replay.add_episode(*episode), lambda r: replay.sample(BATCH, r))
 
 
-def _temporl(kind: temporl.memory.Records, records: int) -> Driven:
-    """Every hold is a long one, for which DAR keeps the most frames."""
-    memory = temporl.memory.Memory(kind, SCREENS, records, 0.99, HOLD)
+def _temporl(kind: temporl.replay.Records, records: int) -> Driven:
+    """Every skip is a long one, for which DAR keeps the most frames."""
+    replay = temporl.replay.Replay(kind, SCREENS, records, 0.99, MAX_SKIP)
     stack = tuple(_frames(SCREENS)[: SCREENS.history])
 
     def add_episode() -> None:
-        memory.begin_episode(stack[-1])
+        replay.begin_episode(stack[-1])
         for step in range(EPISODE):
-            steps = HOLD if kind == "holds" else step % HOLD + 1
-            hold = temporl.memory.Hold(0, [0], HOLD, [1.0] * steps)
-            memory.record(hold, stack, terminated=False, last=steps == HOLD)
+            steps = MAX_SKIP if kind == "whole_skips" else step % MAX_SKIP + 1
+            decision = temporl.replay.Decision(0, [0], MAX_SKIP, [1.0] * steps)
+            replay.record(decision, stack, terminated=False, last=steps == MAX_SKIP)
 
-    return Driven(memory, add_episode, lambda rng: memory.transitions.sample(BATCH, rng))
+    return Driven(replay, add_episode, lambda rng: replay.transitions.sample(BATCH, rng))
 
 
 def _muzero(records: int) -> Driven:
@@ -63,20 +63,20 @@ def _muzero(records: int) -> Driven:
 
 
 def _doublegum(records: int) -> Driven:
-    memory, frames = doublegum.memory.Memory(VECTORS, records, 1, 0.99, 1), _frames(VECTORS)
+    replay, frames = doublegum.replay.Replay(VECTORS, records, 1, 0.99, 1), _frames(VECTORS)
 
     def add_episode() -> None:
-        memory.begin_episode(frames[0])
+        replay.begin_episode(frames[0])
         for step, frame in enumerate(frames, start=1):
-            memory.record([0], 1.0, frame, terminated=False, last=step == EPISODE)
+            replay.record([0], 1.0, frame, terminated=False, last=step == EPISODE)
 
-    return Driven(memory, add_episode, lambda rng: memory.transitions.sample(BATCH, rng))
+    return Driven(replay, add_episode, lambda rng: replay.transitions.sample(BATCH, rng))
 
 
 _DRIVERS: dict[str, Callable[[int], Driven]] = {
     "hiw": _hiw,
-    "tdqn": lambda records: _temporl("sub_holds", records),
-    "dar": lambda records: _temporl("holds", records),
+    "tdqn": lambda records: _temporl("sub_skips", records),
+    "dar": lambda records: _temporl("whole_skips", records),
     "muzero": _muzero,
     "doublegum": _doublegum,
 }

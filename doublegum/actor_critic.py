@@ -32,11 +32,11 @@ class NoisyActorCritic:
         )
 
     def draw_noise(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-        """For the target's action, and for the actor's own."""
+        """[2, B, A] noise for the target's next action, and for the action in the actor's loss."""
         shape = (2, size, self._action_size)
         return [clipped_noise(self._config.expl_noise, UPDATE_NOISE_BOUND, shape, rng)]
 
-    def compare(self, batch: Batch, *noise: tf.Tensor) -> Tensors:
+    def targets_and_predictions(self, batch: Batch, *noise: tf.Tensor) -> Tensors:
         target = self.update.target(batch, self._config.critic_noise * noise[0][0])
         outputs = self.update.critic.model([batch.observation, batch.action])
         return {"target_Q": target} | self._read(outputs)
@@ -62,7 +62,7 @@ class NoisyActorCritic:
             statistics["critic/target_std"] = tf.reduce_mean(self._read(following)["online_std"])
         return statistics
 
-    def expect(self, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def estimate_return(self, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         update = self.update
         online = update.critic.model([state, update.actor.model(state)])
         target = self._head.q(update.target_outputs(state))

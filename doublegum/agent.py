@@ -54,9 +54,9 @@ class Agent:
         frame, reward, terminated, _, _ = play.step(action)
         self._discounted += weight * reward
         label = action.tolist() if play.game.continuous else [action]
-        learner.memory.record(label, reward, frame, terminated, play.over, play.mask)
+        learner.replay.record(label, reward, frame, terminated, play.over, play.mask)
         self.steps += 1
-        if learns and len(learner.memory.transitions):
+        if learns and len(learner.replay.transitions):
             for _ in range(config.replay_ratio):
                 self._window.add(learner.update())
         row = self._end_episode() if play.over else {}
@@ -65,7 +65,7 @@ class Agent:
     def _begin_episode(self) -> None:
         self._play.start()
         self._discounted = 0.0
-        self.learner.memory.begin_episode(self._play.frames[-1])
+        self.learner.replay.begin_episode(self._play.frames[-1])
 
     def _end_episode(self) -> Row:
         self._episodes += 1
@@ -74,14 +74,14 @@ class Agent:
             "estimation/observed": self._discounted,
         }
         self._begin_episode()
-        return row | self.learner.expect(self._play)
+        return row | self.learner.estimate_return(self._play)
 
     def player(self) -> Player:
         return Player(self._eval_game, NetworkPolicy(self.learner.acting.predict))
 
     def evaluate(self) -> Row:
         config = self._config
-        if config.log_td and len(self.learner.memory.transitions):
+        if config.log_td and len(self.learner.replay.transitions):
             dump = self.learner.dump(stream(config.seed, "dump", self.steps))
             self._folder.write(
                 f"td/{self.steps}.npz", lambda path: np.savez(path, allow_pickle=False, **dump)

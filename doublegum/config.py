@@ -26,21 +26,36 @@ class SharedConfig(DeepConfig):
     start_timesteps: int = option(2000, "Steps before learning starts.", at_least=0)
     random_sampling: bool = option(True, "Act uniformly at random until learning starts.")
     discount: float = option(0.99, "Discount of one step.", at_least=0, at_most=1)
-    tau: float = option(0.005, "Rate of the target Q-network or critic.", above=0, at_most=1)
+    tau: float = option(
+        0.005,
+        "Share of the way that each update moves the target Q-network or critic.",
+        above=0,
+        at_most=1,
+    )
     batch_size: int = common.batch_option(256)
     replay_size: int = common.replay_option(1_000_000)
-    nstep: int = option(1, "Steps that a record spans.", at_least=1, at_most=10_000)
+    nstep: int = option(
+        1, "Rewards that one TD target sums before it bootstraps.", at_least=1, at_most=10_000
+    )
     replay_ratio: int = option(1, "Updates after each step.", at_least=1, at_most=10_000)
 
     evaluate: bool = option(True, "Evaluate at the start, and every --eval_freq steps.")
-    eval_freq: int = option(1000, "Steps between evaluations, and between TD dumps.", at_least=1)
+    eval_freq: int = option(
+        1000, "Steps between evaluations, and between the files of --log_td.", at_least=1
+    )
     eval_episodes: int = option(10, "Episodes of one evaluation.", at_least=1)
-    log_freq: int = option(10_000, "Steps over which updates' statistics are averaged.", at_least=1)
-    log_td: bool = option(False, "Dump 10,000 targets and predictions to td/.", may_change=True)
+    log_freq: int = option(
+        10_000, "Steps between the rows that log the mean statistics of the updates.", at_least=1
+    )
+    log_td: bool = option(
+        False,
+        "Save 10,000 TD targets and predictions into td/ every --eval_freq steps.",
+        may_change=True,
+    )
     video: bool = option(False, "Film evaluations into videos/.", may_change=True)
     video_freq: int = option(
         500_000,
-        "With --video, film the first evaluation and those at multiples of this.",
+        "With --video, film the first evaluation and those at multiples of this many steps.",
         at_least=1,
         may_change=True,
     )
@@ -60,15 +75,19 @@ class SharedConfig(DeepConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(SharedConfig):
-    """Of `doublegum.main`."""
+    """The settings of `doublegum.main`."""
 
     policy: Literal["DoubleGum", "DQN", "DDQN", "DuellingDQN", "DuellingDDQN"] = option(
         "DoubleGum", "The agent."
     )
-    network: tuple[int, ...] = common.width_option((256, 256), "Widths of the trunk.")
+    network: tuple[int, ...] = common.width_option(
+        (256, 256), "Widths of the hidden layers in the Q-network's trunk."
+    )
     network_lr: float = option(3e-4, "Learning rate of the Q-network.", above=0)
-    network_groups: int = option(0, "Groups of the normalisation; 0 is none.", at_least=0)
-    network_sn: bool = option(False, "Normalise every kernel spectrally.")
+    network_groups: int = option(
+        0, "Groups of the Q-network's GroupNorm layers; 0 leaves them out.", at_least=0
+    )
+    network_sn: bool = option(False, "Apply spectral normalisation to the Q-network.")
 
     def __post_init__(self) -> None:
         spelt = str(self.policy).lower().replace("dueling", "duelling")
@@ -85,7 +104,7 @@ class Config(SharedConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ContinuousConfig(SharedConfig):
-    """Of `doublegum.continuous`."""
+    """The settings of `doublegum.continuous`."""
 
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "FinerTD3": {"ensemble": 5, "pessimism": 1}
@@ -99,25 +118,43 @@ class ContinuousConfig(SharedConfig):
     )
     max_timesteps: int | None = common.length_option(1_000_000, "Length of the run, in steps.")
     start_timesteps: int = option(10_000, "Steps before learning starts.", at_least=0)
-    eval_freq: int = option(10_000, "Steps between evaluations, and between TD dumps.", at_least=1)
+    eval_freq: int = option(
+        10_000, "Steps between evaluations, and between the files of --log_td.", at_least=1
+    )
 
-    c: float = option(-0.1, "DoubleGum's pessimism factor: targets gain c times the spread.")
+    c: float = option(-0.1, "DoubleGum's pessimism factor: a target bootstraps from Q + c sigma.")
     ensemble: int = option(2, "TD3's number of critics.", at_least=1, at_most=100)
-    pessimism: int = option(0, "TD3 bootstraps from this rank; 0 is the smallest.", at_least=0)
+    pessimism: int = option(
+        0, "Which critic's value TD3 bootstraps from, by rank; 0 is the smallest.", at_least=0
+    )
     explore: bool = option(True, "Add noise to the actions played in training.")
-    expl_noise: float = option(0.2, "Deviation of all action noise, in [-1, 1] units.", at_least=0)
-    critic_noise: float = option(1.0, "Factor on the noise in targets.", at_least=0)
-    actor_noise: float = option(1.0, "Factor on the noise in the actor's step.", at_least=0)
-    actor_tau: float = option(1.0, "Rate of the target actor.", above=0, at_most=1)
+    expl_noise: float = option(
+        0.2, "Standard deviation of the noise on actions, which are scaled to [-1, 1].", at_least=0
+    )
+    critic_noise: float = option(
+        1.0, "Factor on --expl_noise for the next action in a TD target.", at_least=0
+    )
+    actor_noise: float = option(
+        1.0, "Factor on --expl_noise for the action in the actor's loss.", at_least=0
+    )
+    actor_tau: float = option(
+        1.0, "Share of the way that each update moves the target actor.", above=0, at_most=1
+    )
 
-    actor: tuple[int, ...] = common.width_option((256, 256), "Widths of the actor.")
+    actor: tuple[int, ...] = common.width_option((256, 256), "Widths of the actor's hidden layers.")
     actor_lr: float = option(3e-4, "Learning rate of the actor.", above=0)
-    actor_groups: int = option(16, "Groups of the actor's normalisation; 0 is none.", at_least=0)
-    actor_sn: bool = option(False, "Normalise the actor's kernels spectrally.")
-    critic: tuple[int, ...] = common.width_option((256, 256), "Widths of a critic.")
+    actor_groups: int = option(
+        16, "Groups of the actor's GroupNorm layers; 0 leaves them out.", at_least=0
+    )
+    actor_sn: bool = option(False, "Apply spectral normalisation to the actor.")
+    critic: tuple[int, ...] = common.width_option(
+        (256, 256), "Widths of each critic's hidden layers."
+    )
     critic_lr: float = option(3e-4, "Learning rate of the critics.", above=0)
-    critic_groups: int = option(16, "Groups of a critic's normalisation; 0 is none.", at_least=0)
-    critic_sn: bool = option(False, "Normalise the critics' kernels spectrally.")
+    critic_groups: int = option(
+        16, "Groups of the critics' GroupNorm layers; 0 leaves them out.", at_least=0
+    )
+    critic_sn: bool = option(False, "Apply spectral normalisation to the critics.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

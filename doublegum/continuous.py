@@ -11,7 +11,7 @@ PROGRAM = "doublegum.continuous"
 
 
 def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path | None:
-    """Starts or resumes the run and returns its folder; or None, if asked only for a figure."""
+    """Starts or resumes the run and returns its folder. --get_stats and --get_random give None."""
     from doublegum import training  # Late, so that --help and bad flags are answered at once.
 
     return training.run(PROGRAM, config, callbacks)

@@ -1,4 +1,4 @@
-"""A method with its replay, compiled."""
+"""Joins a learning rule to its replay, and compiles its update."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,10 +16,10 @@ from common.randomness import stream
 from common.run.metrics import Row
 from doublegum.actor_critic import NoisyActorCritic
 from doublegum.config import Config, ContinuousConfig
-from doublegum.memory import Memory
 from doublegum.method import Method, Tensors
 from doublegum.networks import build_networks
 from doublegum.q_learning import QLearning
+from doublegum.replay import Replay
 
 DUMP_SIZE = 10_000
 
@@ -36,42 +36,45 @@ class Learner:
         else:
             self.method, size = NoisyActorCritic(config, networks), game.action_size
         self._mask_size = game.mask_size
-        self.memory = Memory(
+        self.replay = Replay(
             game.spec, config.replay_size, config.nstep, config.discount, size, self._mask_size
         )
         example = [
-            *self.memory.transitions.example(config.batch_size, game.spec),
+            *self.replay.transitions.example(config.batch_size, game.spec),
             *self.method.draw_noise(config.batch_size, stream(0, "example")),
         ]
         self._trainer = Trainer(self.method.trained, self.acting, self._step, example)
         inputs = [tf.TensorSpec((1, *game.spec.shape))]
         inputs += [tf.TensorSpec((1, self._mask_size), tf.bool)] * bool(self._mask_size)
-        self._expect = tf.function(self.method.expect, autograph=False).get_concrete_function(
-            *inputs
-        )
+        self._estimate_return = tf.function(
+            self.method.estimate_return, autograph=False
+        ).get_concrete_function(*inputs)
 
     def update(self) -> Row:
         return self._trainer.update(*self._draw(self._config.batch_size, self._rng))
 
-    def expect(self, play: Playthrough) -> Row:
+    def estimate_return(self, play: Playthrough) -> Row:
         state = np.concatenate(play.frames, axis=-1, dtype=np.float32)[None]
         inputs = [tf.constant(state)]
         if self._mask_size:
             inputs.append(tf.constant(play.legal[None]))
-        online, target = map(float, self._expect(*inputs))
+        online, target = map(float, self._estimate_return(*inputs))
         return {"estimation/online_expected": online, "estimation/target_expected": target}
 
     def dump(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
-        """Targets beside predictions, by the code that training uses."""
+        """TD targets and predictions for `--log_td`, computed as in training."""
         parts = []
         for _ in range(10):
             observations, values, *noise = self._draw(DUMP_SIZE // 10, rng)
             batch = unpack(tf.cast(observations, tf.float32), tf.constant(values), self._mask_size)
-            parts.append(self.method.compare(batch, *noise) | {"terminated": batch.terminated})
+            parts.append(
+                self.method.targets_and_predictions(batch, *noise)
+                | {"terminated": batch.terminated}
+            )
         return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
     def _draw(self, size: int, rng: np.random.Generator) -> list[np.ndarray]:
-        return [*self.memory.transitions.sample(size, rng), *self.method.draw_noise(size, rng)]
+        return [*self.replay.transitions.sample(size, rng), *self.method.draw_noise(size, rng)]
 
     def _step(self, observations: tf.Tensor, values: tf.Tensor, *noise: tf.Tensor) -> Tensors:
         return self.method.step(
@@ -83,11 +86,11 @@ class Learner:
 
     def get_state(self) -> dict[str, Any]:
         return self._trainer.get_state() | {
-            "memory": self.memory.get_state(),
+            "memory": self.replay.get_state(),
             "stream": self._rng.bit_generator.state,
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._trainer.set_state(state)
-        self.memory.set_state(state["memory"])
+        self.replay.set_state(state["memory"])
         self._rng.bit_generator.state = state["stream"]

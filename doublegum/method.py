@@ -21,10 +21,10 @@ class Method(Protocol):
     def step(self, batch: Batch, *noise: tf.Tensor) -> Tensors:
         """One update, targets included. Returns its statistics."""
 
-    def compare(self, batch: Batch, *noise: tf.Tensor) -> Tensors:
+    def targets_and_predictions(self, batch: Batch, *noise: tf.Tensor) -> Tensors:
         """[B] "target_Q", "online_Q" and, for DoubleGum, "online_std". Changes nothing."""
 
-    def expect(self, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def estimate_return(self, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The return that the online and the target network expect from one state."""
 
 

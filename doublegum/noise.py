@@ -28,7 +28,11 @@ class Config(Settings):
 
     run: str = option(".", "The run folder; it may be given without the flag's name.")
     out: str = option("noise.png", "The figure: a png, pdf or svg file.")
-    dump: int = option(51, "The histograms show this dump, or the last one.", at_least=1)
+    dump: int = option(
+        51,
+        "Which file of td/ the histograms show, counted from 1; the last if there are fewer.",
+        at_least=1,
+    )
 
 
 def main(config: Config) -> dict[str, list[float]]:
@@ -49,7 +53,7 @@ def main(config: Config) -> dict[str, list[float]]:
 
 
 def fit(errors: dict[str, Any]) -> dict[str, Any]:
-    """Each is matched by its mean and deviation."""
+    """Fits each distribution of `FITS` to its errors, by their mean and standard deviation."""
     from common.nets.backend import import_distributions, start_tensorflow
 
     start_tensorflow(threads=None)
@@ -70,7 +74,7 @@ def _read_dumps(folder: Path) -> dict[int, dict[str, Any]]:
                 error, sigma = dump["target_Q"] - dump["online_Q"], dump["online_std"]
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as fault:
             raise UsageError(
-                f"{path} is no dump of --policy=DoubleGum: {describe(fault)}"
+                f"{path} is not a --log_td file of --policy=DoubleGum: {describe(fault)}"
             ) from None
         dumps[step] = {"z": error / sigma, "z0": error / sigma.mean()}
     if not dumps:

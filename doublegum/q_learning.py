@@ -34,7 +34,9 @@ class QLearning:
             return gumbel.soft_value(q, gumbel.to_sigma(target["spread"][:, 0]))
         return tf.reduce_max(q, axis=1)
 
-    def compare(self, batch: Batch, *noise: tf.Tensor, training: bool = False) -> Tensors:
+    def targets_and_predictions(
+        self, batch: Batch, *noise: tf.Tensor, training: bool = False
+    ) -> Tensors:
         next_value = self.value(batch.next_observation, batch.next_mask)
         target = td_target(batch, next_value, self._config.discount)
         online = self.q.model(batch.observation, training=training)
@@ -45,7 +47,7 @@ class QLearning:
 
     def step(self, batch: Batch, *noise: tf.Tensor) -> Tensors:
         with self.q.tape() as tape:
-            both = self.compare(batch, training=True)
+            both = self.targets_and_predictions(batch, training=True)
             q, target = both["online_Q"], both["target_Q"]
             if "online_std" in both:
                 losses = gumbel.likelihood_loss(q, both["online_std"], target)
@@ -63,7 +65,7 @@ class QLearning:
             }
         )
 
-    def expect(
+    def estimate_return(
         self, state: tf.Tensor, mask: tf.Tensor | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         online, target = (

@@ -35,7 +35,7 @@ class SpectralDense(keras.layers.Dense):
         return outputs
 
     def plain(self, x: keras.KerasTensor) -> keras.KerasTensor:
-        """For `common.nets.plain`."""
+        """The same function in stock Keras layers, for `common.nets.plain`."""
         stock = keras.layers.Dense(self.units, self.activation, self.use_bias)
         x = stock(x)
         stock.set_weights([self.kernel, *([self.bias] if self.use_bias else [])])

@@ -68,8 +68,8 @@ _ATARI = _ATARI_SMALL | {  # The authors' values.
     "eval_every": 1_000_000,
     "eval_max_steps": 27_000,
 }
-# What the presets for images do on Atari alone.
-_ATARI_HABITS = {"clip_rewards": False, "min_buffer_length": 1, "eval_max_steps": None}
+# These undo the settings of the presets that suit only Atari.
+_OTHER_THAN_ATARI = {"clip_rewards": False, "min_buffer_length": 1, "eval_max_steps": None}
 # The authors' supports suit their games. That of any other must cover any return.
 _ANY_RETURN = {"log_value": True, "cat_min": -LOG_SUPPORT_END, "cat_max": LOG_SUPPORT_END}
 _MAX_NUM_CAT = 10_001
@@ -77,7 +77,7 @@ _MAX_NUM_CAT = 10_001
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(WorkersConfig, DeepConfig):
-    """The fields' own defaults are the preset `small`."""
+    """The settings of `muzero.main`. The fields' own defaults are the preset `small`."""
 
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("num_training_steps",)
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
@@ -86,7 +86,9 @@ class Config(WorkersConfig, DeepConfig):
     }
 
     preset: Literal["small", "atari_small", "atari"] = option(
-        "small", "The networks, and the other flags' defaults. Images get atari_small by default."
+        "small",
+        "The networks, and the defaults of the other flags. Games that show images get "
+        "atari_small.",
     )
     seed: int = common.seed_option(1234)
     num_training_steps: int | None = common.length_option(
@@ -97,7 +99,10 @@ class Config(WorkersConfig, DeepConfig):
         "Self-play processes; with 1, the learner's process plays."
     )
     num_actors: int = option(
-        1, "Games played side by side; there is at least one a worker.", at_least=1, at_most=4096
+        1,
+        "Games played side by side, in all; each worker plays at least one.",
+        at_least=1,
+        at_most=4096,
     )
 
     num_stack: int = option(1, "H, the frames in one input.", at_least=1, at_most=128)
@@ -108,12 +113,20 @@ class Config(WorkersConfig, DeepConfig):
     clip_rewards: bool = option(False, "Learn from the sign of each reward.")
     gamma: float = option(0.997, "Discount of one step.", **_SHARE)
 
-    search: Literal["puct", "gumbel"] = option("puct", "How the search selects.")
+    search: Literal["puct", "gumbel"] = option(
+        "puct", "The search's selection rule: MuZero's pUCT, or Gumbel MuZero's sequential halving."
+    )
     num_simulations: int = option(
         50, "Simulations of the search for each move.", at_least=1, at_most=100_000
     )
-    q_norm: Literal["tree", "siblings", "none"] = option("tree", "How pUCT scales Q to [0, 1].")
-    known_bounds: tuple[float, ...] | None = option(None, "low,high: where q_norm=tree starts.")
+    q_norm: Literal["tree", "siblings", "none"] = option(
+        "tree",
+        "pUCT scales Q to [0, 1] by its range in the whole tree, by its range among a node's "
+        "actions (siblings), or not at all.",
+    )
+    known_bounds: tuple[float, ...] | None = option(
+        None, "With --q_norm=tree, the range of Q that each search starts with, as low,high."
+    )
     dirichlet_alpha: float = option(
         0.25, "Concentration of pUCT's Dirichlet noise at the root.", above=0
     )
@@ -121,22 +134,35 @@ class Config(WorkersConfig, DeepConfig):
     max_considered: int = option(16, "Root actions that Gumbel search considers.", at_least=1)
     gumbel_scale: float = option(1.0, "Scale of Gumbel search's noise at the root.", at_least=0)
 
-    state_units: int = option(64, "Size of the state of `small`.", at_least=2, at_most=8192)
-    hidden_units: int = option(64, "Hidden width of `small`.", at_least=1, at_most=8192)
+    state_units: int = option(
+        64, "With --preset=small, the size of the hidden state.", at_least=2, at_most=8192
+    )
+    hidden_units: int = option(
+        64, "With --preset=small, the units in each hidden layer.", at_least=1, at_most=8192
+    )
     num_cat: int = option(
         41, "Atoms of the value and reward supports.", at_least=2, at_most=_MAX_NUM_CAT
     )
-    cat_min: float = option(-20.0, "Least atom of the supports, after the value transform.")
-    cat_max: float = option(20.0, "Greatest atom of the supports, after the transform.")
+    cat_min: float = option(
+        -20.0, "Least atom of the value and reward supports, after the value transform."
+    )
+    cat_max: float = option(
+        20.0, "Greatest atom of the value and reward supports, after the value transform."
+    )
     log_value: bool = option(
         False,
         "Transform values by sign(x) ln(1 + |x|), and not by the paper's square root. On your own "
         "games it is on, with a support of -21 to 21.",
     )
 
-    model_rollout_length: int = option(5, "K, the unrolled steps.", at_least=1, at_most=100)
+    model_rollout_length: int = option(
+        5, "K, the steps for which the loss unrolls the model.", at_least=1, at_most=100
+    )
     env_rollout_length: int = option(
-        50, "n, the rewards in a value target.", at_least=1, at_most=100_000
+        50,
+        "n, the rewards that a value target sums before it bootstraps.",
+        at_least=1,
+        at_most=100_000,
     )
     bootstrap: Literal["target_net", "search"] = option(
         "target_net",
@@ -145,24 +171,45 @@ class Config(WorkersConfig, DeepConfig):
     target_update_every: int = option(
         10, "Updates between copies to the target network.", at_least=1
     )
-    reanalyse_ratio: float = option(0.0, "Share of a batch that is searched anew.", **_SHARE)
+    reanalyse_ratio: float = option(
+        0.0,
+        "Share of a batch that is searched again with the newest weights (Reanalyse).",
+        **_SHARE,
+    )
     value_loss_weight: float = option(1.0, "Weight of the value loss.", at_least=0)
     consistency_weight: float = option(0.0, "Weight of the consistency loss.", at_least=0)
-    weight_decay: float = option(1e-4, "The loss gains half this times all squares.", at_least=0)
+    weight_decay: float = option(
+        1e-4, "Weight of the L2 term, which is half the sum of the squared parameters.", at_least=0
+    )
 
     batch_size: int = common.batch_option(128, "Start positions in one update.")
     buffer_capacity: int = option(
-        250_000, "Entries in the replay.", at_least=2, at_most=common.LARGEST_REPLAY
+        250_000, "Positions that the replay holds.", at_least=2, at_most=common.LARGEST_REPLAY
     )
-    min_buffer_length: int = option(1, "Entries before learning starts.", at_least=1)
-    priority_alpha: float = option(0.5, "Exponent of the priorities; 0 is uniform.", **_SHARE)
-    priority_beta: float = option(1.0, "Exponent of the importance weights.", **_SHARE)
+    min_buffer_length: int = option(
+        1, "Positions in the replay before learning starts.", at_least=1
+    )
+    priority_alpha: float = option(
+        0.5, "Exponent of the priorities in prioritised replay; 0 samples uniformly.", **_SHARE
+    )
+    priority_beta: float = option(
+        1.0, "Exponent of the importance weights in prioritised replay.", **_SHARE
+    )
     replay_ratio: float = option(
-        0.5, "Updates for each step played. 0 plays until an episode ends for each.", at_least=0
+        0.5,
+        "Updates for each step played. With 0, the games play until an episode ends before each "
+        "update.",
+        at_least=0,
     )
     train_agent_every: int = option(1, "Learner steps for each update.", at_least=1)
-    update_actor_params_every: int = option(10, "Learner steps between new weights.", at_least=1)
-    update_temperature_every: int = option(10, "Learner steps between temperatures.", at_least=1)
+    update_actor_params_every: int = option(
+        10, "Learner steps between copies of the weights to self-play.", at_least=1
+    )
+    update_temperature_every: int = option(
+        10,
+        "Learner steps between updates of self-play's temperature from its schedule.",
+        at_least=1,
+    )
 
     learning_rate: float = option(0.005, "Learning rate at the start.", above=0)
     lr_decay_rate: float = option(
@@ -177,7 +224,9 @@ class Config(WorkersConfig, DeepConfig):
     eval_every: int = option(1000, "Learner steps between evaluations.", at_least=1)
     num_evals: int = option(5, "Episodes of one evaluation; 0 turns it off.", at_least=0)
     eval_max_steps: int | None = option(
-        None, "A shorter horizon for evaluations alone, as the presets have on Atari.", at_least=1
+        None,
+        "Steps after which an evaluation episode is cut; None keeps the horizon of training.",
+        at_least=1,
     )
 
     @classmethod
@@ -187,7 +236,7 @@ class Config(WorkersConfig, DeepConfig):
             is_image = cls.family_of(given) == "atari" or cls.shows_images(given)
             defaults = dict(_ATARI_SMALL) if is_image else {}
         if (family := cls.family_of({**defaults, **given})) != "atari":
-            defaults |= _ATARI_HABITS
+            defaults |= _OTHER_THAN_ATARI
         elif "max_episode_steps" in given:
             defaults["eval_max_steps"] = None
         if family == "other" and not given.keys() & _ANY_RETURN.keys():

@@ -11,7 +11,7 @@ from muzero.networks import Networks
 
 
 class Batch(NamedTuple):
-    """Step first. A target that is masked is all zeros, which makes its cross-entropy 0."""
+    """The unroll step is the first axis. A masked target is all zeros, and so has no loss."""
 
     frames: Any  # [1 or K + 1, B, ...] the inputs of step 0, and for consistency of all steps.
     history: Any  # [1 or K + 1, B, H]

@@ -17,7 +17,7 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, views: Sequence[tuple[Sequence[np.ndarray], Sequence[int]]]) -> "Inputs":
-        """From each game's last H frames, and its actions so far."""
+        """Builds the inputs from each game's last H frames and its actions so far."""
         history = len(views[0][0])
         padding = [0] * history
         return cls(

@@ -31,7 +31,7 @@ class Networks(NamedTuple):
     log_value: bool = False  # Which transform the rewards and values are under.
 
     def whole(self) -> keras.Model:
-        """What model.weights.h5 is saved from."""
+        """All networks as one model, which is saved as model.weights.h5."""
         action = keras.Input(self.dynamics.inputs[1].shape[1:])
         state = self.representation(self.representation.inputs)
         outputs = [self.reward(self.dynamics([state, action])[0])]

@@ -145,7 +145,7 @@ class Replay:
         return entries["partial_return"] + self._config.gamma**m * values
 
     def inputs(self, numbers: np.ndarray) -> Inputs:
-        """What the actor searched from at these entries."""
+        """The frames and past actions that the actor's search started from at these entries."""
         ages = np.arange(self._history)[::-1]
         reach = np.minimum(ages, self._at(numbers)["earlier"][..., None])
         actions = self._at(numbers[..., None] - reach)["action"]

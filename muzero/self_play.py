@@ -17,14 +17,14 @@ from muzero.search.search import Result, Search
 
 
 class Step(NamedTuple):
-    """What the learner gets to know of one real step."""
+    """What self-play reports to the learner about one step of a game."""
 
     trajectory: Trajectory | None  # The one that the step ended, if any.
     episode: Row  # Empty unless the whole game ended too.
 
 
 def as_steps(saved: Sequence[Sequence]) -> list[Step]:
-    """Those of a checkpoint have come back as lists."""
+    """Rebuilds the steps that a checkpoint has stored as lists."""
     return [Step(parts and Trajectory(*parts), episode) for parts, episode in saved]
 
 

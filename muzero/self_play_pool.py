@@ -14,7 +14,7 @@ _MOST_MOVES = 32  # Of one task, so that a checkpoint never has to wait for a wh
 
 
 class SelfPlayPool:
-    """Each worker has one `collect` in hand while the learner learns. They report in turn."""
+    """Each worker runs one `collect` while the learner learns. They report in turn."""
 
     def __init__(self, config: Config, layouts: Layouts, weights: Weights) -> None:
         self._count = config.workers

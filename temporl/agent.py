@@ -1,4 +1,4 @@
-"""The loop of every deep agent: decide, hold the action, and learn after each step."""
+"""The loop of every deep agent: choose an action and a skip length, and learn after each step."""
 
 import dataclasses
 from pathlib import Path
@@ -10,9 +10,9 @@ from common.play import Player, mean_last_info, summarise
 from common.randomness import stream
 from common.run.checkpoint import State
 from common.run.metrics import Row, Window
-from temporl.holding import HoldingPolicy
 from temporl.learner import Learner
-from temporl.memory import Hold
+from temporl.policies import SkippingPolicy
+from temporl.replay import Decision
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,8 +35,8 @@ class Agent:
         self._play = Playthrough(game, stream(plan.seed, "reset"), plan.ends_at_lost_life)
         self._rng = stream(plan.seed, "exploration")
         self._window = Window()
-        self._hold: Hold | None = None
-        self.steps = self._episodes = self._decisions = 0
+        self._decision: Decision | None = None
+        self.steps = self._episodes = self._episode_decisions = 0
 
     @property
     def finished(self) -> bool:
@@ -49,19 +49,24 @@ class Agent:
     def advance(self) -> Row:
         play, learner = self._play, self.learner
         if play.needs_start:
-            self._hold, self._decisions = None, 0 if play.over else self._decisions
+            self._decision, self._episode_decisions = (
+                None,
+                0 if play.over else self._episode_decisions,
+            )
             play.start()
-            learner.memory.begin_episode(play.frames[-1])
-        if (hold := self._hold) is None:
-            hold = learner.decider.decide(play.frames, self._rng, self.steps, play.mask)
-            self._decisions += 1
-        outcome = play.step(hold.action)
-        hold.rewards.append(outcome.reward)
+            learner.replay.begin_episode(play.frames[-1])
+        if (decision := self._decision) is None:
+            decision = learner.decider.decide(play.frames, self._rng, self.steps, play.mask)
+            self._episode_decisions += 1
+        outcome = play.step(decision.action)
+        decision.rewards.append(outcome.reward)
         is_last = (
-            play.needs_start or len(hold.rewards) == hold.length or not play.allows(hold.action)
+            play.needs_start
+            or len(decision.rewards) == decision.length
+            or not play.allows(decision.action)
         )
-        self._hold = None if is_last else hold
-        learner.memory.record(hold, play.frames, outcome.terminated, is_last, play.mask)
+        self._decision = None if is_last else decision
+        learner.replay.record(decision, play.frames, outcome.terminated, is_last, play.mask)
         self.steps += 1
         self._window.add(learner.learn(self.steps))
         if not play.over:
@@ -69,12 +74,12 @@ class Agent:
         self._episodes += 1
         return play.episode_row() | {
             "episodes": self._episodes,
-            "episode_decisions": self._decisions,
+            "episode_decisions": self._episode_decisions,
             **self._window.take(),
         }
 
     def player(self) -> Player:
-        policy = HoldingPolicy.of(self.learner.decider)
+        policy = SkippingPolicy.of(self.learner.decider)
         return Player(self._eval_game, policy, self._plan.ends_at_lost_life)
 
     def evaluate(self) -> Row:
@@ -83,7 +88,7 @@ class Agent:
         starts, rng = (stream(plan.seed, name, index) for name in ("eval reset", "eval policy"))
         episodes = [player.play(rng, starts) for _ in range(plan.eval_episodes)]
         row = summarise(episodes)
-        assert isinstance(player.policy, HoldingPolicy)
+        assert isinstance(player.policy, SkippingPolicy)
         return mean_last_info(episodes) | {
             "eval_return": row["eval_return"],
             "std_rew_per_eval_ep": row["eval_return_std"],
@@ -102,18 +107,18 @@ class Agent:
 
     def get_state(self) -> State:
         return {
-            "counters": (self.steps, self._episodes, self._decisions),
+            "counters": (self.steps, self._episodes, self._episode_decisions),
             "learner": self.learner.get_state(),
             "play": self._play.get_state(),
-            "hold": self._hold and dataclasses.asdict(self._hold),
+            "hold": self._decision and dataclasses.asdict(self._decision),
             "stream": self._rng.bit_generator.state,
             "window": self._window.get_state(),
         }
 
     def set_state(self, state: State) -> None:
-        self.steps, self._episodes, self._decisions = state["counters"]
+        self.steps, self._episodes, self._episode_decisions = state["counters"]
         self.learner.set_state(state["learner"])
         self._play.set_state(state["play"])
-        self._hold = state["hold"] and Hold(**state["hold"])
+        self._decision = state["hold"] and Decision(**state["hold"])
         self._rng.bit_generator.state = state["stream"]
         self._window.set_state(state["window"])

@@ -8,7 +8,7 @@ from common import config as common
 from common.config import AgentConfig, DeepConfig, option
 from common.errors import UsageError
 
-MAX_HOLD = 1000
+MAX_SKIP = 1000
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 
 _ATARI = {  # Table H1 of the paper's appendix.
@@ -37,28 +37,34 @@ class _TempoRLConfig(AgentConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(_TempoRLConfig, DeepConfig):
-    """Of `temporl.main`. The fields' own defaults are the preset `featurized`."""
+    """The settings of `temporl.main`. The fields' own defaults are the preset `featurized`."""
 
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("training_steps", "episodes")
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"atari": _ATARI}
 
     agent: Literal["tdqn", "t-dqn", "tqn", "dqn", "dar"] = option(
         "tdqn",
-        "A skip-Q on the Q-net's trunk, on its own trunk, or on [state, action]; none; or DAR.",
+        "The agent. TempoRL's skip-Q shares the Q-network's trunk (tdqn), has its own trunk "
+        "(t-dqn), or reads the state and the action as one vector (tqn). dqn never skips, and dar "
+        "is Dynamic Action Repetition.",
     )
     preset: Literal["atari", "featurized"] = option(
-        "featurized", "The learning constants. The default is atari for any game that shows images."
+        "featurized",
+        "The set of defaults for the learning flags. Games that show images get atari.",
     )
     env: str = common.game_option(
-        "mountain", "mountain, moon, an Atari game such as ms_pacman, a Gymnasium id, or module:Id."
+        "mountain",
+        "The game: mountain, moon, an Atari game such as ms_pacman, a Gymnasium id, or module:Id.",
     )
-    sparse: bool = option(False, "With mountain: the standard task, which pays -1 a step.")
-    no_frame_skip: bool = option(False, "On Atari: the pipeline that shows every frame.")
+    sparse: bool = option(
+        False, "With --env=mountain, play the standard task, which pays -1 a step."
+    )
+    no_frame_skip: bool = option(False, "On Atari, let the agent see every frame and act in it.")
     image_size: int = option(42, "Side of an Atari frame: 42 or 84.")
 
     training_steps: int | None = common.length_option(1_000_000, "Length of the run, in steps.")
     episodes: int | None = common.length_option(
-        None, "End the run after this many whole games, if that comes sooner."
+        None, "End the run after this many whole games, even before --training_steps."
     )
     max_episode_steps: int | None = common.horizon_option(
         "env_max_steps", "The default is 200 on mountain and moon, and 10,000 on Atari."
@@ -71,14 +77,22 @@ class Config(_TempoRLConfig, DeepConfig):
     )
 
     skip_net_max_skips: int = option(
-        10, "J, the most steps for which one action is held.", at_least=1, at_most=MAX_HOLD
+        10,
+        "J, the largest skip length: the most steps for which one action is repeated.",
+        at_least=1,
+        at_most=MAX_SKIP,
     )
     dar_base: int | None = option(
-        None, "DAR's holds are 1 + base^h, h < J.", at_least=2, at_most=MAX_HOLD
+        None,
+        "Give DAR the skip lengths 1 + dar_base^h, for each h below --skip_net_max_skips.",
+        at_least=2,
+        at_most=MAX_SKIP,
     )
-    dar_A: int | None = option(None, "DAR's two holds are 1 + dar_A and 1 + dar_B.", at_least=0)
+    dar_A: int | None = option(
+        None, "Give DAR two skip lengths, 1 + dar_A and 1 + dar_B. It needs --dar_B.", at_least=0
+    )
     dar_B: int | None = option(
-        None, "DAR's second hold is 1 + dar_B steps; it goes with --dar_A.", at_least=0
+        None, "Give DAR two skip lengths, 1 + dar_A and 1 + dar_B. It needs --dar_A.", at_least=0
     )
     hidden_units: tuple[int, ...] = common.width_option(
         (50, 50), "Widths of the hidden layers that read a vector."
@@ -91,11 +105,18 @@ class Config(_TempoRLConfig, DeepConfig):
     grad_clip: float = option(0.0, "Bound on each element of a gradient; 0 is none.", at_least=0)
     learning_starts: int = option(0, "Steps before the first update.", at_least=0)
     train_freq: int = option(1, "Steps between updates.", at_least=1)
-    target_update_freq: int = option(1, "Steps between moves of the target network.", at_least=1)
-    tau: float = option(0.01, "Size of a move of the target network; 1 copies.", above=0, at_most=1)
+    target_update_freq: int = option(1, "Steps between updates of the target network.", at_least=1)
+    tau: float = option(
+        0.01,
+        "Share of the way that an update moves a target network; 1 copies the online one.",
+        above=0,
+        at_most=1,
+    )
     epsilon_start: float = option(0.2, "Chance of a random choice at the start.", **_SHARE)
     epsilon_end: float = option(0.2, "Chance of a random choice after --epsilon_steps.", **_SHARE)
-    epsilon_steps: int = option(200_000, "Steps over which epsilon moves to its end.", at_least=1)
+    epsilon_steps: int = option(
+        200_000, "Steps in which epsilon goes from --epsilon_start to --epsilon_end.", at_least=1
+    )
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -138,7 +159,7 @@ class Config(_TempoRLConfig, DeepConfig):
 
     @property
     def dar_lengths(self) -> list[int]:
-        """The flags count extra repeats, so a hold is one step longer."""
+        """DAR's skip lengths. Its flags count the repeats after the first step."""
         if self.dar_A is not None and self.dar_B is not None:
             return [self.dar_A + 1, self.dar_B + 1]
         base = self.dar_base
@@ -147,7 +168,7 @@ class Config(_TempoRLConfig, DeepConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ContinuousConfig(_TempoRLConfig, DeepConfig):
-    """Of `temporl.continuous`."""
+    """The settings of `temporl.continuous`."""
 
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("max_timesteps",)
 
@@ -162,22 +183,32 @@ class ContinuousConfig(_TempoRLConfig, DeepConfig):
         20_000, "Length of the run, in steps.", alias="training_steps"
     )
     start_timesteps: int = option(1000, "Steps of random actions before learning.", at_least=0)
-    eval_freq: int = option(500, "Evaluate this often, and at the start.", at_least=1)
+    eval_freq: int = option(
+        500, "Steps between evaluations. The first is at the start.", at_least=1
+    )
     eval_episodes: int = option(10, "Episodes of one evaluation; 0 turns it off.", at_least=0)
     max_skip: int = option(
         20,
-        "J, the most steps for which one action is held.",
+        "J, the largest skip length: the most steps for which one action is repeated.",
         at_least=1,
-        at_most=MAX_HOLD,
+        at_most=MAX_SKIP,
         alias="max_rep",
     )
     expl_noise: float = option(
-        0.1, "Action noise, as a share of the bound; also the chance of a random hold.", at_least=0
+        0.1,
+        "Standard deviation of the action noise, as a share of the action's bound. It is also the "
+        "chance of a random skip length.",
+        at_least=0,
     )
     batch_size: int = common.batch_option(256)
     buffer_size: int = common.replay_option(1_000_000, "Records that each replay buffer holds.")
     learning_rate: float = option(1e-3, "Learning rate of every network.", above=0)
-    tau: float = option(0.005, "Rate of the target networks.", above=0, at_most=1)
+    tau: float = option(
+        0.005,
+        "Share of the way that an update moves a target network; 1 copies the online one.",
+        above=0,
+        at_most=1,
+    )
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -190,34 +221,44 @@ class ContinuousConfig(_TempoRLConfig, DeepConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TabularConfig(_TempoRLConfig):
-    """Of `temporl.tabular`."""
+    """The settings of `temporl.tabular`."""
 
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("episodes",)
 
     agent: Literal["sq", "q"] = option(
-        "sq", "Q-learning with a skip-Q (the paper's t-Q), or alone."
+        "sq", "The agent: sq is Q-learning with a skip-Q (the paper's t-Q), and q has no skips."
     )
     env: str = common.game_option(
         "lava",
-        "lava (Cliff), lava2 (Bridge) or lava3 (ZigZag), each also with _ng or _perc; or a "
-        "Gymnasium id or module:Id with Discrete observations.",
+        "The game: lava (Cliff), lava2 (Bridge) or lava3 (ZigZag), each also with _ng or _perc; "
+        "or a Gymnasium id or module:Id with Discrete observations.",
     )
     episodes: int | None = common.length_option(
         10_000, "Length of the run: episodes 0 to this one are played.", at_least=2
     )
     max_skips: int = option(
-        7, "J, the most steps for which one action is held.", at_least=1, at_most=MAX_HOLD
+        7,
+        "J, the largest skip length: the most steps for which one action is repeated.",
+        at_least=1,
+        at_most=MAX_SKIP,
     )
     max_episode_steps: int | None = common.horizon_option(
         "env_max_steps", "On the lava grids the default is 100."
     )
-    agent_eps: float = option(1.0, "Chance of a random choice at the start.", at_least=0, at_most=1)
+    agent_eps: float = option(
+        1.0, "Epsilon, the chance of a random choice, at the start.", at_least=0, at_most=1
+    )
     agent_eps_decay: Literal["linear", "log", "const"] = option(
-        "linear", "How that chance, epsilon, falls over the run."
+        "linear", "How epsilon, the chance of a random choice, falls over the run."
     )
     learning_rate: float = option(0.5, "Step size of the tables.", above=0, at_most=1)
     eval_eps: int = option(100, "Episodes between evaluations.", at_least=1)
-    stochasticity: float = option(0.0, "Chance of another move, on a grid.", at_least=0, at_most=1)
+    stochasticity: float = option(
+        0.0,
+        "On a lava grid, the chance that a move goes in another direction than the chosen one.",
+        at_least=0,
+        at_most=1,
+    )
     no_render: bool = option(False, "Do not draw each evaluation's path as text.", may_change=True)
 
     @classmethod

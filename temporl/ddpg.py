@@ -1,4 +1,4 @@
-"""DDPG, alone, with a skip-Q (TempoRLDDPG), or with an actor that also picks holds (FiGARDDPG)."""
+"""DDPG, alone, with a skip-Q (TempoRLDDPG), or with an actor that also picks skips (FiGARDDPG)."""
 
 import numpy as np
 import tensorflow as tf
@@ -17,8 +17,8 @@ from common.run.metrics import Row
 from temporl.config import ContinuousConfig
 from temporl.learner import Frames, Learner
 from temporl.losses import squared_loss
-from temporl.memory import Hold, Memory
 from temporl.networks import build_ddpg_networks
+from temporl.replay import Decision, Replay
 
 
 class DDPGDecider:
@@ -41,12 +41,12 @@ class DDPGDecider:
         rng: np.random.Generator,
         steps: int | None,
         mask: np.ndarray | None = None,
-    ) -> Hold:
+    ) -> Decision:
         config = self._config
         if steps is not None and steps < config.start_timesteps:
             return self._decide_at_random(rng)
         noise = 0.0 if steps is None else config.expl_noise
-        action, hold_policy = np.split(
+        action, skip_policy = np.split(
             self.acting.predict("actor", frames).astype(float), [self._size]
         )
         action = np.clip(action + noise * rng.standard_normal(self._size), -1, 1)
@@ -55,18 +55,18 @@ class DDPGDecider:
         elif rng.random() < noise:
             index = draw_index(config.max_skip, rng)
         elif config.agent == "FiGARDDPG":
-            index = draw_weighted(hold_policy.tolist(), rng)
+            index = draw_weighted(skip_policy.tolist(), rng)
         else:
             index = int(self.acting.predict("skip", frames, action).argmax())
-        return Hold(action, [*action, *hold_policy], 1 + index)
+        return Decision(action, [*action, *skip_policy], 1 + index)
 
-    def _decide_at_random(self, rng: np.random.Generator) -> Hold:
+    def _decide_at_random(self, rng: np.random.Generator) -> Decision:
         action = rng.uniform(-1, 1, self._size)
         if self._config.agent == "DDPG":
-            return Hold(action, [*action], 1)
+            return Decision(action, [*action], 1)
         scores = rng.random(self._config.max_skip)
-        hold_policy = softmax(scores, 1.0) if self._config.agent == "FiGARDDPG" else []
-        return Hold(action, [*action, *hold_policy], 1 + int(scores.argmax()))
+        skip_policy = softmax(scores, 1.0) if self._config.agent == "FiGARDDPG" else []
+        return Decision(action, [*action, *skip_policy], 1 + int(scores.argmax()))
 
 
 class DDPGLearner(Learner):
@@ -81,8 +81,8 @@ class DDPGLearner(Learner):
             )
             for name, network in networks.items()
         }
-        memory = Memory(
-            "sub_holds" if "skip" in networks else "steps",
+        replay = Replay(
+            "sub_skips" if "skip" in networks else "steps",
             game.spec,
             config.buffer_size,
             config.discount,
@@ -92,7 +92,7 @@ class DDPGLearner(Learner):
         actor, critic, tau = self._nets["actor"], self._nets["critic"], config.tau
         self._ddpg = ActorCritic(actor, critic, config.discount, critic_tau=tau, actor_tau=tau)
         trained, rng = list(self._nets.values()), stream(config.seed, "replay")
-        super().__init__(decider, trained, memory, game.spec, config.batch_size, rng)
+        super().__init__(decider, trained, replay, game.spec, config.batch_size, rng)
 
     def learn(self, steps: int) -> Row:
         return self.update() if steps >= self._config.start_timesteps else {}

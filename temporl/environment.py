@@ -38,8 +38,8 @@ def _pipeline(config: Config, env_id: str, training: bool) -> atari.AtariOptions
     shared: dict[str, Any] = {"size": config.image_size, "area_resize": True, "fire_to_start": True}
     if config.no_frame_skip:
         return atari.AtariOptions(frame_skip=1, max_pool=True, pad_zeros=True, **shared)
-    skip = shared["frame_skip"] = names.usual_skip(env_id)
+    frame_skip = shared["frame_skip"] = names.usual_frame_skip(env_id)
     if training:
         return atari.AtariOptions(max_no_ops=_MAX_NO_OPS, **shared)
     # After whole steps, a greedy agent would play one and the same game of Breakout every time.
-    return atari.AtariOptions(max_no_ops=_MAX_NO_OPS * skip, no_ops_are_frames=True, **shared)
+    return atari.AtariOptions(max_no_ops=_MAX_NO_OPS * frame_skip, no_ops_are_frames=True, **shared)

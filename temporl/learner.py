@@ -15,8 +15,8 @@ from common.nets.trained import Trained
 from common.nets.trainer import Trainer
 from common.qlearning.transitions import Batch, unpack
 from common.run.metrics import Row
-from temporl.memory import Hold, Memory
 from temporl.networks import combine
+from temporl.replay import Decision, Replay
 
 Frames = tuple[np.ndarray, ...]
 
@@ -33,8 +33,8 @@ class Decider(Protocol):
         rng: np.random.Generator,
         steps: int | None,
         mask: np.ndarray | None = None,
-    ) -> Hold:
-        """Chooses an action and how long to hold it. `steps` is None in evaluation."""
+    ) -> Decision:
+        """Chooses an action and its skip length. `steps` counts training steps; None evaluates."""
 
 
 class Learner(abc.ABC):
@@ -44,16 +44,16 @@ class Learner(abc.ABC):
         self,
         decider: Decider,
         trained: Sequence[Trained],
-        memory: Memory,
+        replay: Replay,
         spec: ObservationSpec,
         batch_size: int,
         rng: np.random.Generator,
     ) -> None:
-        self.decider, self.memory = decider, memory
+        self.decider, self.replay = decider, replay
         self.model = combine(decider.networks)
         self._batch_size, self._rng = batch_size, rng
         has_skips = "skip" in decider.networks
-        self._buffers = [memory.transitions, *([memory.skips] if has_skips else [])]
+        self._buffers = [replay.transitions, *([replay.skips] if has_skips else [])]
         example = [part for buffer in self._buffers for part in buffer.example(batch_size, spec)]
         self._trainer = Trainer(trained, decider.acting, self._step, example)
 
@@ -70,7 +70,7 @@ class Learner(abc.ABC):
 
     def _step(self, *tensors: tf.Tensor) -> dict[str, tf.Tensor]:
         pairs = zip(tensors[::2], tensors[1::2], strict=True)
-        mask_size = self.memory.transitions.mask_size
+        mask_size = self.replay.transitions.mask_size
         return self.gradient_step(*(unpack(tf.cast(o, tf.float32), v, mask_size) for o, v in pairs))
 
     def load_weights(self, path: Path) -> None:
@@ -78,11 +78,11 @@ class Learner(abc.ABC):
 
     def get_state(self) -> dict[str, Any]:
         return self._trainer.get_state() | {
-            "memory": self.memory.get_state(),
+            "memory": self.replay.get_state(),
             "stream": self._rng.bit_generator.state,
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._trainer.set_state(state)
-        self.memory.set_state(state["memory"])
+        self.replay.set_state(state["memory"])
         self._rng.bit_generator.state = state["stream"]

@@ -24,7 +24,7 @@ def resolve(env: str, sparse: bool = False, training: bool = True) -> tuple[str,
     if (env_id := f"ALE/{atari.camel_case(name)}-v5") in gym.registry:
         return env_id, {
             "repeat_action_probability": _STICKINESS if training else 0.0,
-            "max_num_frames_per_episode": 100_000 * usual_skip(env_id),
+            "max_num_frames_per_episode": 100_000 * usual_frame_skip(env_id),
         }
     return env, {}
 
@@ -33,5 +33,5 @@ def is_authors_task(env: str) -> bool:
     return env.lower() in ("mountain", "moon") or env.endswith(mountain.ENV_ID)
 
 
-def usual_skip(env_id: str) -> int:
+def usual_frame_skip(env_id: str) -> int:
     return 3 if "SpaceInvaders" in env_id else 4  # At 4, its lasers would not show.

@@ -55,7 +55,7 @@ def build_q_networks(
     agent: str,
     shape: tuple[int, ...],
     outputs: int,
-    longest_hold: int,
+    max_skip: int,
     hidden_units: Sequence[int],
     scale: float,
     rng: np.random.Generator,
@@ -80,11 +80,11 @@ def build_q_networks(
     networks = {"q": keras.Model(state, head(features, outputs))}
     if agent in ("tdqn", "t-dqn"):
         context = layers.hidden(action, [CONTEXT_UNITS])
-        skip = head(_join(features if agent == "tdqn" else trunk(), context), longest_hold)
+        skip = head(_join(features if agent == "tdqn" else trunk(), context), max_skip)
         networks["skip"] = keras.Model([state, action], skip)
     elif agent == "tqn":
         seen = torso(state) if torso else state
-        skip = head(layers.hidden(_join(seen, action), hidden_units), longest_hold)
+        skip = head(layers.hidden(_join(seen, action), hidden_units), max_skip)
         networks["skip"] = keras.Model([state, action], skip)
     return networks
 
@@ -93,7 +93,7 @@ def build_ddpg_networks(
     agent: str,
     shape: tuple[int, ...],
     action_size: int,
-    longest_hold: int,
+    max_skip: int,
     rng: np.random.Generator,
     torso: Torso | None = None,
 ) -> dict[str, keras.Model]:
@@ -103,8 +103,8 @@ def build_ddpg_networks(
     second = () if torso else DDPG_UNITS[1:]
     chosen = layers.dense(layers.hidden(first, second), action_size, "tanh")
     if agent == "FiGARDDPG":
-        holds = layers.dense(layers.hidden(first, second), longest_hold, "softmax")
-        chosen = _join(chosen, holds)
+        skip_policy = layers.dense(layers.hidden(first, second), max_skip, "softmax")
+        chosen = _join(chosen, skip_policy)
     action = keras.Input(chosen.shape[1:], name="action")
 
     def critic(outputs: int) -> keras.Model:
@@ -112,7 +112,7 @@ def build_ddpg_networks(
         return keras.Model([state, action], layers.dense(hidden, outputs))
 
     networks = {"actor": keras.Model(state, chosen), "critic": critic(1)}
-    return networks | ({"skip": critic(longest_hold)} if agent == "TempoRLDDPG" else {})
+    return networks | ({"skip": critic(max_skip)} if agent == "TempoRLDDPG" else {})
 
 
 def combine(networks: dict[str, keras.Model]) -> keras.Model:

@@ -7,7 +7,7 @@ from common.nets.backend import start_tensorflow
 from common.play import Playback, Player
 from temporl import environment, tabular_agent
 from temporl.config import Config, ContinuousConfig, TabularConfig
-from temporl.holding import HoldingPolicy
+from temporl.policies import SkippingPolicy
 
 
 def _load_deep(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool) -> Player:
@@ -21,7 +21,7 @@ def _load_deep(config: Config | ContinuousConfig, game: Game, weights: Path, _: 
     decider.acting.refresh()
     has_lives = isinstance(config, Config) and environment.ends_at_lost_life(config, game)
     return Player(
-        game, HoldingPolicy.of(decider), has_lives, lambda: named_outputs(decider.networks)
+        game, SkippingPolicy.of(decider), has_lives, lambda: named_outputs(decider.networks)
     )
 
 

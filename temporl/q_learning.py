@@ -16,8 +16,8 @@ from common.run.metrics import Row
 from temporl.config import Config
 from temporl.learner import Frames, Learner
 from temporl.losses import huber_loss, squared_loss
-from temporl.memory import Hold, Memory, Records
 from temporl.networks import build_q_networks
+from temporl.replay import Decision, Records, Replay
 
 
 def _scales_pixels(config: Config, game: Game) -> bool:
@@ -50,7 +50,7 @@ class QDecider:
         rng: np.random.Generator,
         steps: int | None,
         mask: np.ndarray | None = None,
-    ) -> Hold:
+    ) -> Decision:
         """Two independent epsilon-greedy choices. A network runs only if its answer is used."""
         epsilon = 0.0 if steps is None else self._config.epsilon(steps)
         legal = None if mask is None else np.tile(mask, len(self._lengths))
@@ -65,7 +65,7 @@ class QDecider:
             length = 1 + draw_index(self._config.skip_net_max_skips, rng)
         else:
             length = 1 + int(self.acting.predict("skip", frames, action).argmax())
-        return Hold(action, [output], length)
+        return Decision(action, [output], length)
 
 
 class QLearner(Learner):
@@ -76,14 +76,14 @@ class QLearner(Learner):
         rate, clip, optimizer = config.learning_rate, config.grad_clip, choose(config.optimizer)
         self.q = Trained(networks["q"], rate, clip, optimizer=optimizer)
         self.skip = None
-        records: Records = "holds" if config.agent == "dar" else "steps"
+        records: Records = "whole_skips" if config.agent == "dar" else "steps"
         if "skip" in networks:
             self.skip = Trained(networks["skip"], rate, clip, has_target=False, optimizer=optimizer)
-            records = "sub_holds"
+            records = "sub_skips"
         self._loss = huber_loss if config.loss == "huber" else squared_loss
         # A target that moves with every update does so within the same call.
         self._fused_target = config.target_update_freq == config.train_freq
-        memory = Memory(
+        replay = Replay(
             records,
             game.spec,
             config.buffer_size,
@@ -93,13 +93,13 @@ class QLearner(Learner):
         )
         trained = [self.q, *([self.skip] if self.skip else [])]
         rng = stream(config.seed, "replay")
-        super().__init__(decider, trained, memory, game.spec, config.batch_size, rng)
+        super().__init__(decider, trained, replay, game.spec, config.batch_size, rng)
 
     def learn(self, steps: int) -> Row:
         config, statistics = self._config, {}
         if steps <= config.learning_starts:
             return {}
-        if steps % config.train_freq == 0 and len(self.memory.transitions):
+        if steps % config.train_freq == 0 and len(self.replay.transitions):
             statistics = self.update()
         if steps % config.target_update_freq == 0 and not self._fused_target:
             self.q.move_target(config.tau)
@@ -113,13 +113,14 @@ class QLearner(Learner):
         return statistics
 
     def fit_q(self, batch: Batch) -> tf.Tensor:
+        """Fits Q(s, a) to a batch of B transitions, and returns the loss."""
         target, action = self._target(batch), batch.action[:, 0]
         return self.q.minimise(
             lambda: self._loss(targets.pick(self.q(batch.observation), action) - target)
         )
 
     def fit_skip(self, batch: Batch) -> tf.Tensor:
-        """K(s, j | a) has no target net: it bootstraps from the behaviour Q."""
+        """Fits the skip-Q K(s, j | a) to B sub-skips. It bootstraps from Q's target network."""
         assert self.skip is not None
         network, target = self.skip, self._target(batch)
         inputs = [batch.observation, batch.action]
@@ -128,6 +129,7 @@ class QLearner(Learner):
         )
 
     def _target(self, batch: Batch) -> tf.Tensor:
+        """[B] r + gamma^j Q_target(s', argmax Q(s')): Double DQN (van Hasselt et al. 2016)."""
         state = batch.next_observation
         online, mask = self.q.model(state), batch.next_mask
         if mask is not None:  # DAR has an output for each length of each action.

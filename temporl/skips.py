@@ -9,8 +9,8 @@ from common.compiled import compiled
 
 
 @compiled
-def sub_hold_returns(rewards: np.ndarray, gamma: float) -> np.ndarray:
-    """For each i, the discounted sum of rewards[i:]: the return of the hold's last m - i steps."""
+def sub_skip_returns(rewards: np.ndarray, gamma: float) -> np.ndarray:
+    """From a skip's [j] rewards, the [j] discounted returns of the sub-skips rewards[i:]."""
     returns, total = np.empty(len(rewards)), 0.0
     for i in range(len(rewards) - 1, -1, -1):
         total = returns[i] = rewards[i] + gamma * total

@@ -11,7 +11,7 @@ from numba.extending import overload
 from common.compiled import compiled
 from common.envs.playthrough import legal_actions
 from temporl import grids
-from temporl.skips import sub_hold_returns
+from temporl.skips import sub_skip_returns
 
 
 class Tables(NamedTuple):
@@ -60,9 +60,9 @@ def play_episode(
     mask = _mask(game, over)
     while not over and steps + 1 < len(path):
         state, first = path[steps], steps
-        action, hold = decide(tables, state, epsilon, learn, rng, mask)
+        action, length = decide(tables, state, epsilon, learn, rng, mask)
         decisions += 1
-        while steps < min(first + hold, len(path) - 1) and not over and _allows(mask, action):
+        while steps < min(first + length, len(path) - 1) and not over and _allows(mask, action):
             moved = _move(game, path[steps], action, steps + 1, rng)
             path[steps + 1], rewards[steps], terminated, truncated = moved
             steps, over = steps + 1, terminated or truncated
@@ -82,14 +82,14 @@ def decide(
     rng: np.random.Generator,
     mask: np.ndarray | None = None,
 ) -> tuple[int, int]:
-    """An action and its hold. Evaluation breaks ties between holds towards the longest."""
+    """An action and its skip length. In evaluation, the longest of the best skips is chosen."""
     if mask is None:
         action = _choose(tables.q[state], epsilon, rng)
     else:
         action = np.flatnonzero(mask)[_choose(tables.q[state][mask], epsilon, rng)]
     values = tables.skip[state, action]
-    hold = 1 + _choose(values, epsilon, rng) if learn else len(values) - values[::-1].argmax()
-    return action, hold
+    length = 1 + _choose(values, epsilon, rng) if learn else len(values) - values[::-1].argmax()
+    return action, length
 
 
 @compiled
@@ -101,18 +101,23 @@ def update(
     terminated: bool,
     mask: np.ndarray | None = None,
 ) -> None:
-    """Learns from the newest step of a hold that has visited `states`, and from each sub-hold.
+    """Updates Q from a skip's newest step, and the skip-Q from each sub-skip that ends with it.
 
-    `mask` has the actions that are legal in the last of those states.
+    Q moves towards r + gamma V(s'), and K towards the target in `temporl.skips`; V is max Q.
+
+    Args:
+      states: [j + 1] the states that the skip has visited so far.
+      rewards: [j] the rewards between those states.
+      mask: [A] the actions that are legal in the last state.
     """
     q, skip, gamma, alpha = tables
     value = 0.0 if terminated else _best(q[states[-1]], mask)
     q[states[-2], action] += alpha * (rewards[-1] + gamma * value - q[states[-2], action])
     value = 0.0 if terminated else _best(q[states[-1]], mask)
-    for i, total in enumerate(sub_hold_returns(rewards, gamma)):
+    for i, total in enumerate(sub_skip_returns(rewards, gamma)):
         length = len(rewards) - i
         target = total + gamma**length * value
-        # Any longer hold would have met the same ending, so it has the same target.
+        # Any longer skip would have met the same ending, so it has the same target.
         for j in range(
             length - 1, skip.shape[2] if terminated or not _allows(mask, action) else length
         ):

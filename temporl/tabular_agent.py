@@ -18,7 +18,7 @@ from common.run.checkpoint import State
 from common.run.metrics import Row
 from temporl import grids
 from temporl.config import TabularConfig
-from temporl.holding import HoldingPolicy
+from temporl.policies import SkippingPolicy
 from temporl.tables import Tables, decide, play_episode
 
 MAX_ENTRIES = 100_000_000
@@ -26,7 +26,7 @@ _LAST_LOG_EPSILON = 1e-6
 
 
 def epsilon(config: TabularConfig, done: int, length: int) -> float:
-    """After `done` of the `length` episodes or steps over which it falls."""
+    """The chance of a random choice after `done` of the schedule's `length` episodes or steps."""
     progress = min(done, length - 1) / max(length - 1, 1)
     if config.agent_eps_decay == "linear":
         return config.agent_eps * (1 - progress)
@@ -73,10 +73,10 @@ class TabularAgent:
             if isinstance(game, Game)
             else (len(game.cells), 4)
         )
-        holds = config.max_skips if config.agent == "sq" else 1
-        if shape[0] * shape[1] * holds > MAX_ENTRIES:
+        max_skip = config.max_skips if config.agent == "sq" else 1
+        if shape[0] * shape[1] * max_skip > MAX_ENTRIES:
             raise UsageError(f"the tables for {config.env} would have over {MAX_ENTRIES:,} entries")
-        q, skip = np.zeros(shape), np.zeros((*shape, holds))
+        q, skip = np.zeros(shape), np.zeros((*shape, max_skip))
         self.tables = Tables(q, skip, config.discount, config.learning_rate)
         self._shown_game = make_gymnasium_game(config)
         self._path = np.zeros((self._shown_game.step_limit or SHARED_CAP) + 1, np.int64)
@@ -127,7 +127,7 @@ class TabularAgent:
         def greedy(play: Playthrough, rng: np.random.Generator) -> tuple[int, int]:
             return decide(tables, int(play.frames[-1].argmax()), 0.0, False, rng, play.mask)
 
-        return Player(self._shown_game, HoldingPolicy(greedy))
+        return Player(self._shown_game, SkippingPolicy(greedy))
 
     def _play(
         self,
@@ -144,7 +144,7 @@ class TabularAgent:
         return float(total), steps, decisions, is_over
 
     def save_weights(self, path: Path) -> None:
-        """In the form that Keras gives a model whose own two weights are Q and the skip-Q."""
+        """Writes Q and the skip-Q as Keras would write a model with those two weights."""
         with path.open("w+b") as stream_, h5py.File(stream_, "w") as file:
             file["vars/0"], file["vars/1"] = self.tables[:2]
 

@@ -61,9 +61,8 @@ def test_own_loss_is_temporls_but_for_its_penalty(tmp_path):
 
 def test_own_planner(tmp_path):
     settings = {"env": "tests.games:ShortEndless-v0", "budget": 20, "eval_episodes": 1}
-    result = runs.execute(
-        "examples.own_planner", planner="always_simulates", run_dir=tmp_path, **settings
-    )
+    planner = "examples.own_planner:AlwaysSimulates"
+    result = runs.execute("alphazero.main", planner=planner, run_dir=tmp_path, **settings)
     assert result.returncode == 0, result.stderr
     # With h steps left, each trace simulates all h, until the budget is spent.
     calls = sum(-(-20 // h) * h for h in range(1, 11))

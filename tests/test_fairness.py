@@ -18,8 +18,8 @@ from doublegum.environment import make as make_doublegum_game
 from doublegum.learner import Learner
 from muzero.transform import value_transform
 from temporl import environment as temporl_environment
-from temporl.memory import Hold
 from temporl.q_learning import QLearner
+from temporl.replay import Decision
 from temporl.tabular_agent import TabularAgent
 from tests import runs
 from tests.common.test_own_games import on, slow_but
@@ -136,18 +136,24 @@ def test_the_true_values_are_a_fixed_point_of_the_masked_targets(agent):
         config = PROGRAMS["doublegum"].config(policy=agent, nstep=1, **on("doublegum", "Chores"))
         learner = Learner(config, game := make_doublegum_game(config))
         learner.method.q.model = learner.method.q.target = table
-    play, memory = Playthrough(game, rng := np.random.default_rng(0)), learner.memory
+    play, replay = Playthrough(game, rng := np.random.default_rng(0)), learner.replay
     for _ in range(60):
         if play.over:
             play.start()
-            memory.begin_episode(play.frames[-1])
+            replay.begin_episode(play.frames[-1])
         frame, reward, ended, _, _ = play.step(action := random_policy(play, rng))
         if is_temporl:
-            memory.record(Hold(action, [action], 1, [reward]), play.frames, ended, True, play.mask)
+            replay.record(
+                Decision(action, [action], 1, [reward]), play.frames, ended, True, play.mask
+            )
         else:
-            memory.record([action], reward, frame, ended, play.over, play.mask)
-    batch = unpack(*map(tf.constant, memory.transitions.take(np.arange(60))), mask_size=3)
-    targets = learner._target(batch) if is_temporl else learner.method.compare(batch)["target_Q"]
+            replay.record([action], reward, frame, ended, play.over, play.mask)
+    batch = unpack(*map(tf.constant, replay.transitions.take(np.arange(60))), mask_size=3)
+    targets = (
+        learner._target(batch)
+        if is_temporl
+        else learner.method.targets_and_predictions(batch)["target_Q"]
+    )
     pairs = zip(np.int64(batch.observation).tolist(), np.int64(batch.action)[:, 0], strict=True)
     assert targets.numpy() == pytest.approx([true[tuple(s), a] for s, a in pairs], abs=1e-5)
 

@@ -33,7 +33,7 @@ class Scaled(gym.RewardWrapper):
 
 
 class Standardised(gym.ObservationWrapper):
-    """By the mean and the deviation of 10,000 samples of `space`."""
+    """Standardises by the mean and the standard deviation of 10,000 samples of `space`."""
 
     stateless = True
 

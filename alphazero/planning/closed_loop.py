@@ -139,6 +139,8 @@ class OneChild(_ClosedLoop):
 class Widening(_ClosedLoop):
     """Progressive widening: an edge samples a state while ceil(n^alpha) >= its children."""
 
+    widens = True
+
     def _trace(self) -> None:
         tree, world, alpha = self.tree, self.world, self.options.alpha
         node, depth, is_there = tree.root, 0, False  # Whether the simulator stands in `node`.

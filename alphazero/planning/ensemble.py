@@ -52,7 +52,9 @@ def extend(world: World, orders: Sequence[Order], gamma: float) -> list[Extended
 
 
 class Ensemble(Planner):
-    """A `sampler` takes the place of `extend` in this process."""
+    """Extends its particles with `sampler` if it is given one, and otherwise with `extend`."""
+
+    is_ensemble = True
 
     def __init__(self, game: Game, options: Options, sampler: Sampler | None = None) -> None:
         super().__init__(game, options, ucb_v)

@@ -33,6 +33,7 @@ ANSWER.names = "reward", "terminal", "rollout", "calls", "masked"
 class ParticleUCT(Planner):
     """Most traces need no simulator, so the search is compiled, and yields only for a call."""
 
+    widens = True
     rule: Callable[[bool, bool, float, int, float], int]
 
     def _spend(self, budget: int) -> None:

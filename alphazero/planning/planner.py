@@ -21,7 +21,7 @@ from common.randomness import draw_index, seed_compiled_code
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options:
-    """The fields mean what the flags of those names do."""
+    """Each field means what the flag of that name means in `alphazero.main`."""
 
     c: float = 1.5
     gamma: float = 1.0
@@ -63,11 +63,16 @@ def argmax(values: np.ndarray, rng: Generator) -> int:
 
 
 def scheduled_budget(budget: int, step: int, horizon: int, least: int) -> int:
+    """budget (1 - 5 / horizon)^step, but no less than `least`: see `--budget_scheduler`."""
     return min(budget, max(math.floor(budget * (1 - 5 / horizon) ** step), least))
 
 
 class Planner(abc.ABC):
     """Searches in `game`, which it takes over. It selects by `score`, or else by UCB1 or UCB-V."""
+
+    has_network = False  # If true, a network is trained, and is the constructor's third argument.
+    widens = False  # Whether it reads `alpha`, the exponent of progressive widening.
+    is_ensemble = False  # Whether it reads `particles`, and takes a sampler.
 
     def __init__(self, game: Game, options: Options, score: Score | None = None) -> None:
         self.world, self.options = World(game), options
@@ -101,7 +106,7 @@ class Planner(abc.ABC):
         return root.greedy(rng)
 
     def follow(self, action: int, frame: np.ndarray, reward: float, mask: Mask = None) -> None:
-        """Tells what the real game did. A planner that reuses its subtree needs to know."""
+        """Is told the real game's step, so that a planner can keep the subtree that it reached."""
         self.tree.clear()
 
     def outcomes(self, node: int, action: int) -> list[tuple[int, float]]:

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 from alphazero.planning.closed_loop import Network
-from alphazero.planning.planner import Options, Root
+from alphazero.planning.planner import Options, Planner, Root
 from alphazero.planning.planners import make_planner
 from common.envs.game import Game
 from common.envs.simulator import check_simulator
@@ -19,16 +19,16 @@ class Advisor:
 
     Args:
       make_env: makes the game, wrapped as the one that you play is.
-      planner: a name that `--planner` takes.
+      planner: a name that `--planner` takes, or a subclass of `Planner`.
       budget: simulator calls for each decision; with a network, traces.
-      network: for the two AlphaZeros: observation -> ([A] float32 prior, value).
+      network: maps an observation to ([A] float32 prior, value), if the planner has a network.
       options: the fields of `Options`, such as `c` and `gamma`.
     """
 
     def __init__(
         self,
         make_env: Callable[[], gym.Env],
-        planner: str = "open_loop",
+        planner: str | type[Planner] = "open_loop",
         budget: int = 1000,
         network: Network | None = None,
         seed: int = 0,

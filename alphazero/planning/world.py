@@ -1,4 +1,4 @@
-"""The simulator as planners use it: every call is counted, and nothing is computed unasked."""
+"""The simulator as planners use it: snapshots, rollouts, and a count of all its steps."""
 
 import itertools
 import random

@@ -14,7 +14,7 @@ C_VISIT, C_SCALE = 50.0, 0.1
 
 @functools.cache
 def required_visits(considered: int, simulations: int) -> np.ndarray:
-    """Sequential halving: the [S] counts that a root action needs, to be taken in each turn."""
+    """Sequential halving: for each of S simulations, the visit count of the eligible actions."""
     counts: list[int] = []
     width, count, phases = considered, 0, math.ceil(math.log2(considered))
     while len(counts) < simulations:

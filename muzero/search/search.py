@@ -29,7 +29,7 @@ class Result(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Search:
-    """The fields mean what the flags of those names do."""
+    """Each field means what the flag of that name means in `muzero.main`."""
 
     search: Literal["puct", "gumbel"] = "puct"
     num_simulations: int = 50

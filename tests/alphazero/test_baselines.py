@@ -12,11 +12,11 @@ from alphazero.baselines.gradient.trpo_agent import TRPO
 from alphazero.baselines.returns import environment
 from alphazero.baselines.returns.config import Config, Progress
 from alphazero.baselines.returns.explorer import Explorer
-from alphazero.baselines.returns.memory import Memory
 from alphazero.baselines.returns.model import Belief, Model
 from alphazero.baselines.returns.network import regress
 from alphazero.baselines.returns.outputs import make_output
 from alphazero.baselines.returns.policies import choose
+from alphazero.baselines.returns.replay import Replay
 from alphazero.baselines.returns.targets import ANEW, Steps, lambda_returns
 from common.envs.observations import ObservationSpec
 from common.errors import UsageError
@@ -218,10 +218,10 @@ def test_the_regression_equals_its_normal_equations():
 
 
 def test_the_queue_serves_the_highest_priority_first():
-    memory = Memory(ObservationSpec((1,), np.dtype("f4")), 4)
-    slots = memory.add(np.arange(7.0)[:, None], [0] * 6, [0] * 6, terminated=True)
-    memory.priorities[slots[2:]] = [0.3, 0.1, 0.2, 0.9]
-    drawn = memory.draw(3, 1.0, np.random.default_rng(0))
+    replay = Replay(ObservationSpec((1,), np.dtype("f4")), 4)
+    slots = replay.add(np.arange(7.0)[:, None], [0] * 6, [0] * 6, terminated=True)
+    replay.priorities[slots[2:]] = [0.3, 0.1, 0.2, 0.9]
+    drawn = replay.draw(3, 1.0, np.random.default_rng(0))
     assert drawn.states[:, 0].tolist() == [5, 2, 4] and drawn.terminated.tolist() == [
         True,
         False,

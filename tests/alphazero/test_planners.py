@@ -16,15 +16,14 @@ from alphazero.learner import Learner
 from alphazero.main import main
 from alphazero.minibatches import minibatches
 from alphazero.planning import selection, statistics
-from alphazero.planning.compiling import jitable
-from alphazero.planning.particles import EXTEND, SPAWN, ParticleUCT
 from alphazero.planning.planner import Options, Root, scheduled_budget
-from alphazero.planning.planners import PLANNERS, Entry, make_planner
+from alphazero.planning.planners import make_planner
 from alphazero.planning.standalone import Advisor
 from alphazero.policies import SearchPolicy
 from common.envs.game import Game
 from common.errors import UsageError
 from common.play import Player
+from examples.own_planner import AlwaysSimulates
 from tests import games, runs
 
 WITHOUT_NETWORK = ["uct", "dpw", "open_loop", "particle1", "particle2", "particle3", "ensemble"]
@@ -118,16 +117,8 @@ def test_particle1_at_alpha_1_simulates_every_edge_as_the_open_loop_does():
     assert (found.world.calls, root.visits.sum()) == (600, 100)
 
 
-class AlwaysSimulates(ParticleUCT):
-    @staticmethod
-    @jitable
-    def rule(is_live, is_last, n, m, alpha):
-        return EXTEND if is_live else SPAWN
-
-
-def test_a_planner_with_a_rule_of_its_own_needs_one_entry(monkeypatch):
-    monkeypatch.setitem(PLANNERS, "always", Entry(f"{__name__}:AlwaysSimulates"))
-    root, found = search(Ones, "always", 6, 600)
+def test_a_planner_with_a_rule_of_its_own_needs_no_entry():
+    root, found = search(Ones, AlwaysSimulates, 6, 600)
     assert (found.world.calls, root.visits.sum(), root.value) == (600, 100, 6)
 
 

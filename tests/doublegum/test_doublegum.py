@@ -16,9 +16,9 @@ from doublegum.actor_critic import NoisyActorCritic
 from doublegum.config import Config, ContinuousConfig
 from doublegum.learner import Learner
 from doublegum.main import main
-from doublegum.memory import Memory
 from doublegum.networks import build_networks
 from doublegum.q_learning import QLearning
+from doublegum.replay import Replay
 from doublegum.spectral import SpectralDense
 from tests import runs
 
@@ -69,8 +69,8 @@ def test_each_state_learns_the_mean_and_the_spread_of_its_reward():
     states = np.eye(4, dtype=np.float32)[:2]
     for state, mean, deviation in zip(states, (1, -2), (0.5, 2), strict=True):
         for reward in rng.normal(mean, deviation, 2000):
-            learner.memory.begin_episode(state)
-            learner.memory.record([0], reward, state, terminated=True, last=True)
+            learner.replay.begin_episode(state)
+            learner.replay.record([0], reward, state, terminated=True, last=True)
     for _ in range(600):
         learner.update()
     outputs = learner.model(states)
@@ -105,7 +105,10 @@ def test_discrete_targets_are_ordered_and_a_target_net_trails():
     ]
 
     def targets(terminated=0.0):
-        return [m.compare(random_batch(4, terminated))["target_Q"].numpy() for m in methods]
+        return [
+            m.targets_and_predictions(random_batch(4, terminated))["target_Q"].numpy()
+            for m in methods
+        ]
 
     double, plain, soft = targets()
     assert double == pytest.approx(plain) and (plain <= soft).all() and (plain < soft).any()
@@ -124,7 +127,7 @@ def test_continuous_targets():
 
     def target(**settings):
         found = method(ContinuousConfig(**SMALL_NETS, **settings))
-        return found.compare(batch, quiet)["target_Q"].numpy(), found
+        return found.targets_and_predictions(batch, quiet)["target_Q"].numpy(), found
 
     (ddpg, _), (optimist, found) = target(policy="DDPG"), target(c=0.5)
     sigma = gumbel.to_sigma(found.update.target_outputs(batch.next_observation)[:, 1]).numpy()
@@ -140,18 +143,18 @@ def test_continuous_targets():
     st.integers(1, 9),
 )
 def test_n_step_records_stop_at_episode_ends(episodes, n, capacity):
-    memory, expected = Memory(ObservationSpec((2,), np.dtype("f4")), capacity, n, 0.5, 1), []
+    replay, expected = Replay(ObservationSpec((2,), np.dtype("f4")), capacity, n, 0.5, 1), []
     for episode, (length, terminates) in enumerate(episodes):
-        memory.begin_episode(np.float32([episode, 0]))
+        replay.begin_episode(np.float32([episode, 0]))
         for t in range(length):
             last = t + 1 == length
-            memory.record([t], t + 1, np.float32([episode, t + 1]), last and terminates, last)
+            replay.record([t], t + 1, np.float32([episode, t + 1]), last and terminates, last)
             end = min(t + n, length)
             total = sum(0.5 ** (k - t) * (k + 1) for k in range(t, end))
             expected.append(
                 ([episode, t], [t], total, [episode, end], terminates and end == length, end - t)
             )
-    batch = unpack(*memory.transitions.take(np.arange(len(memory.transitions))))
+    batch = unpack(*replay.transitions.take(np.arange(len(replay.transitions))))
     assert sorted(zip(*(part.tolist() for part in batch[:6]), strict=True)) == expected[-capacity:]
 
 

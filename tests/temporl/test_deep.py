@@ -20,9 +20,9 @@ from temporl.agent import Agent, Plan
 from temporl.config import Config, ContinuousConfig
 from temporl.losses import huber_loss, squared_loss
 from temporl.main import main
-from temporl.memory import Hold, Memory
 from temporl.networks import build_q_networks
 from temporl.q_learning import QLearner
+from temporl.replay import Decision, Replay
 from tests import runs
 
 
@@ -43,7 +43,7 @@ def contents(buffer):
 
 
 @given(
-    st.sampled_from(["steps", "sub_holds", "holds"]),
+    st.sampled_from(["steps", "sub_skips", "whole_skips"]),
     st.lists(st.lists(st.integers(1, 5), min_size=1, max_size=4), min_size=1, max_size=6),
     st.integers(1, 12),
     st.integers(1, 4),
@@ -52,10 +52,10 @@ def test_records_equal_those_of_a_list_that_copies_observations(
     records, episodes, capacity, history
 ):
     spec = ObservationSpec((2,), np.dtype(np.float32), history)
-    memory, one_step, skips = Memory(records, spec, capacity, 0.5, longest_hold=5), [], []
+    replay, one_step, skips = Replay(records, spec, capacity, 0.5, max_skip=5), [], []
     for episode, lengths in enumerate(episodes):
         stacks = [spec.first_stack(np.float32([episode, 0]))]
-        memory.begin_episode(stacks[0][-1])
+        replay.begin_episode(stacks[0][-1])
 
         def record(start, end, terminated, label, stacks=stacks):
             total = sum(0.5 ** (t - start) * (t + 1) for t in range(start, end))
@@ -63,20 +63,20 @@ def test_records_equal_those_of_a_list_that_copies_observations(
             return first, [label], total, last, terminated, end - start
 
         for label, length in enumerate(lengths):
-            hold, start = Hold(0, [label], length), len(stacks) - 1
+            decision, start = Decision(0, [label], length), len(stacks) - 1
             for t in range(start + 1, start + length + 1):
                 stacks.append((*stacks[-1][1:], np.float32([episode, t])))
-                hold.rewards.append(t)
+                decision.rewards.append(t)
                 ends = t == sum(lengths) and episode % 2 == 0
-                memory.record(hold, stacks[-1], ends, last=t == start + length)
-                if records != "holds":
+                replay.record(decision, stacks[-1], ends, last=t == start + length)
+                if records != "whole_skips":
                     one_step.append(record(t - 1, t, ends, label))
                 elif t == start + length:
                     one_step.append(record(start, t, ends, label))
-                if records == "sub_holds":
+                if records == "sub_skips":
                     skips += [record(i, t, ends, label) for i in range(start, t)]
-                assert contents(memory.transitions) == sorted(one_step[-capacity:])
-                assert contents(memory.skips) == sorted(skips[-capacity:])
+                assert contents(replay.transitions) == sorted(one_step[-capacity:])
+                assert contents(replay.skips) == sorted(skips[-capacity:])
 
 
 @pytest.mark.parametrize("compile_", [lambda f: f, tf.function], ids=["eager", "graph"])
@@ -131,7 +131,7 @@ def test_what_a_skip_update_changes_in_q(agent, changed):
     assert [not np.array_equal(a, b) for a, b in zip(before, after, strict=True)] == changed
 
 
-def test_with_holds_of_one_step_decisions_equal_steps():
+def test_with_skips_of_one_step_decisions_equal_steps():
     agent = make_agent(skip_net_max_skips=1, learning_starts=999)
     row = [agent.advance() for _ in range(200)][-1]
     assert row["episode_decisions"] == row["episode_length"] == 200
@@ -144,12 +144,12 @@ def test_with_holds_of_one_step_decisions_equal_steps():
 def test_dar_explores_every_action_at_every_length(settings, lengths):
     learner = make_agent(agent="dar", skip_net_max_skips=3, epsilon_start=1, **settings).learner
     rng = np.random.default_rng(0)
-    holds = {
+    decisions = {
         (h.label[0], h.action, h.length)
         for h in (learner.decider.decide((), rng, 0) for _ in range(300))
     }
-    assert len(holds) == 3 * len(lengths)
-    assert {hold[1:] for hold in holds} == {(a, n) for a in range(3) for n in lengths}
+    assert len(decisions) == 3 * len(lengths)
+    assert {decision[1:] for decision in decisions} == {(a, n) for a in range(3) for n in lengths}
 
 
 @pytest.mark.parametrize("agent", ["dqn", "dar", "tdqn", "tqn"])
@@ -275,21 +275,21 @@ PENDULUM = {
     ],
     ids=["dar", "atari", "temporl-ddpg", "figar"],
 )
-def test_a_run_resumes_exactly_in_the_middle_of_a_hold(tmp_path, monkeypatch, train, config):
+def test_a_run_resumes_exactly_in_the_middle_of_a_skip(tmp_path, monkeypatch, train, config):
     whole = train(dataclasses.replace(config, run_dir=tmp_path / "whole"))
     config = dataclasses.replace(config, run_dir=tmp_path / "broken")
-    advance, holds = Agent.advance, []
+    advance, decisions = Agent.advance, []
 
-    def stop_within_a_hold(agent):
-        row, holds[:] = advance(agent), [agent.get_state()["hold"]]
-        if holds[0] and agent.steps >= (220 if train is main else 100):
+    def stop_within_a_skip(agent):
+        row, decisions[:] = advance(agent), [agent.get_state()["hold"]]
+        if decisions[0] and agent.steps >= (220 if train is main else 100):
             signal.raise_signal(signal.SIGTERM)
         return row
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Agent, "advance", stop_within_a_hold)
+        patch.setattr(Agent, "advance", stop_within_a_skip)
         train(config)
-    assert 0 < len(holds[0]["rewards"]) < holds[0]["length"]
+    assert 0 < len(decisions[0]["rewards"]) < decisions[0]["length"]
     runs.assert_same_run(train(config), whole)
     assert runs.column(whole, "step")[-1] == (260 if train is main else 130)
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.temporl_table import PAPER, score
 from common.errors import UsageError
 from temporl import grids
-from temporl.skips import sub_hold_returns
+from temporl.skips import sub_skip_returns
 from temporl.tables import Tables, play_episode, update
 from temporl.tabular import Config, main
 from temporl.tabular_agent import TabularAgent, epsilon
@@ -20,8 +20,8 @@ RNG = np.random.default_rng(0)
 RIGHT, DOWN = 2, 3
 
 
-def hold(grid, values, state, action, length):
-    """The discounted return of a hold followed by optimal play, and where it ends."""
+def skip_return(grid, values, state, action, length):
+    """The discounted return of a skip followed by optimal play, and where it ends."""
     total = 0.0
     for k in range(length):
         state, reward, terminated, _ = grids.step(grid, state, action, 1, RNG)
@@ -35,7 +35,7 @@ def value_iteration(grid):
     values = np.zeros(60)
     for _ in range(40):
         values = np.array(
-            [max(hold(grid, values, s, a, 1)[0] for a in range(4)) for s in range(60)]
+            [max(skip_return(grid, values, s, a, 1)[0] for a in range(4)) for s in range(60)]
         )
     return values
 
@@ -56,7 +56,7 @@ def test_shortest_paths_and_their_fewest_decisions(name, steps, decisions):
         reached, count = {0}, 0
         while None not in reached:
             options = [
-                (s, *hold(grid, values, s, a, j))
+                (s, *skip_return(grid, values, s, a, j))
                 for s in reached
                 for a in range(4)
                 for j in range(1, longest + 1)
@@ -77,9 +77,9 @@ def test_the_skip_table_converges_to_its_fixed_point():
     assert max(np.abs(q).max(), np.abs(skip).max()) <= 1
 
 
-def test_sub_hold_returns_by_hand():
+def test_sub_skip_returns_by_hand():
     rewards = np.array([1.0, 2.0, 4.0])
-    assert [sub_hold_returns(rewards[:m], 0.5).tolist() for m in (1, 2, 3)] == [
+    assert [sub_skip_returns(rewards[:m], 0.5).tolist() for m in (1, 2, 3)] == [
         [1],
         [2, 2],
         [3, 4, 4],
@@ -89,7 +89,7 @@ def test_sub_hold_returns_by_hand():
 @given(
     st.lists(st.tuples(st.integers(0, 3), st.floats(-1, 1)), min_size=1, max_size=5), st.booleans()
 )
-def test_q_gets_the_plain_update_whatever_the_hold(moves, terminated):
+def test_q_gets_the_plain_update_whatever_the_skip(moves, terminated):
     tables, plain = Tables(np.zeros((4, 2)), np.zeros((4, 2, 5)), 0.9, 0.5), np.zeros((4, 2))
     states, rewards = np.array([0] + [s for s, _ in moves]), np.array([r for _, r in moves])
     for m in range(1, len(moves) + 1):
@@ -100,7 +100,7 @@ def test_q_gets_the_plain_update_whatever_the_hold(moves, terminated):
     assert tables.q == pytest.approx(plain)
 
 
-def test_with_holds_of_one_step_sq_is_q():
+def test_with_skips_of_one_step_sq_is_q():
     q, sq = TabularAgent(Config(agent="q")), TabularAgent(Config(agent="sq", max_skips=1))
     for _ in range(300):
         row = sq.advance()

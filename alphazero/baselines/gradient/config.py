@@ -15,9 +15,11 @@ AUTHORS_HORIZON = 100
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GradientConfig(GameConfig):
     env: str = common.game_option(
-        "RaceStrategy-v0", "Any game of alphazero.main, or one with Box actions."
+        "RaceStrategy-v0", "The game: any that alphazero.main takes, or one with Box actions."
     )
-    scale_reward: bool = option(True, "The race pays 1 - time / 100, and not 1 - time.")
+    scale_reward: bool = option(
+        True, "In RaceStrategy, a lap pays 1 - time / 100 in place of 1 - time."
+    )
     max_episode_steps: int | None = common.horizon_option(
         "horizon", "On the authors' games, wrapped ids and Atari the default is 100."
     )
@@ -39,11 +41,17 @@ class TRPOConfig(GradientConfig):
     seed: int = common.seed_option(8)
     max_timesteps: int | None = common.length_option(402_000, "Length of the run, in steps.")
     timesteps_per_batch: int = option(2000, "Steps of one iteration.", at_least=1, at_most=10**7)
-    max_kl: float = option(0.001, "Delta, the size of the trust region.", above=0)
+    max_kl: float = option(
+        0.001, "Size of the trust region: the largest mean KL divergence of one update.", above=0
+    )
     num_layers: int = option(1, _LAYERS, at_least=0, at_most=100)
     num_hidden: int = common.width_option(8, "Units in each hidden layer.")
-    checkpoint_freq: int = option(50, "Iterations between evaluations, and saves.", at_least=1)
-    eval_episodes: int = option(50, "Sampled episodes of one evaluation.", at_least=1)
+    checkpoint_freq: int = option(
+        50, "Iterations between evaluations; the run is saved at each.", at_least=1
+    )
+    eval_episodes: int = option(
+        50, "Episodes of one evaluation, whose actions are sampled from the policy.", at_least=1
+    )
 
     @property
     def widths(self) -> list[int]:
@@ -56,11 +64,13 @@ class GPOMDPConfig(GradientConfig):
 
     n_epochs: int | None = common.length_option(200, "Length of the run, in updates.")
     batch_size: int = common.batch_option(20, "Episodes of one update.")
-    lr: float = option(0.1, "Rate of the gradient ascent.", above=0)
+    lr: float = option(0.1, "Learning rate of the gradient ascent.", above=0)
     n_hidden_layers: int = option(2, _LAYERS, at_least=0, at_most=100)
     n_hidden_units: int = common.width_option(16, "Units in each hidden layer.")
     eval_frequency: int = option(20, "Updates between evaluations.", at_least=1)
-    eval_episodes: int = option(20, "Greedy episodes of one evaluation.", at_least=1)
+    eval_episodes: int = option(
+        20, "Episodes of one evaluation, whose actions are greedy.", at_least=1
+    )
 
     @property
     def widths(self) -> list[int]:

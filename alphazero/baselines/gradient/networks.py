@@ -23,7 +23,7 @@ _ILLEGAL = 1e9  # Off a logit. It is finite, so that the KL divergence stays so.
 
 
 class LogDeviation(keras.layers.Layer):
-    """A free vector, the same in every state."""
+    """A trained vector that does not depend on the state."""
 
     def build(self, shape: tuple) -> None:
         self.log_std = self.add_weight(shape[1:], "zeros")
@@ -32,7 +32,7 @@ class LogDeviation(keras.layers.Layer):
         return tf.zeros_like(mean) + self.log_std
 
     def plain(self, mean: keras.KerasTensor) -> keras.KerasTensor:
-        """For `common.nets.plain`."""
+        """The same function in stock Keras layers, for `common.nets.plain`."""
         bias = keras.initializers.Constant(self.log_std.numpy().tolist())
         return keras.layers.Dense(mean.shape[1], None, True, "zeros", bias)(mean)
 

@@ -11,7 +11,10 @@ DAMPING = 0.001
 def advantages(
     rewards: Vector, values: Vector, next_values: Vector, over: Vector, gamma: float
 ) -> Vector:
-    """Sums of discounted TD errors to the episode's end, or the batch's: lambda is 1."""
+    """[T] GAE with lambda = 1: the discounted sum of TD errors to the episode's or batch's end.
+
+    Each array is [T], and `over` marks the last step of each episode.
+    """
     errors, total = rewards + gamma * next_values - values, 0.0
     sums = np.empty(len(errors))
     for t, error, ends in zip(range(len(errors))[::-1], errors[::-1], over[::-1], strict=True):
@@ -47,11 +50,14 @@ def full_step(
 def line_search(
     surrogate: Callable[[Vector], Sequence], theta: Vector, step: Vector, delta: float
 ) -> Vector:
-    """The first of ever shorter steps whose KL is at most 1.5 delta and whose L is no lower."""
+    """Halves the step until the KL is at most 1.5 delta and the surrogate L has not fallen.
+
+    `surrogate` maps weights to (L, KL). Returns the new weights, or `theta` if ten tries fail.
+    """
     before, _ = surrogate(theta)
     for halvings in range(10):
         candidate = (theta + step / 2**halvings).astype(theta.dtype)
-        gain, kl = surrogate(candidate)
-        if np.isfinite(gain) and kl <= 1.5 * delta and gain >= before:
+        objective, kl = surrogate(candidate)
+        if np.isfinite(objective) and kl <= 1.5 * delta and objective >= before:
             return candidate
     return theta

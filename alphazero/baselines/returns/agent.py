@@ -1,4 +1,4 @@
-"""The holder of the weights. It applies the explorers' gradients, copies, and evaluates."""
+"""Applies the explorers' gradients, updates the target network, and evaluates."""
 
 import functools
 import math

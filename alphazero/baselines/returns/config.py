@@ -26,13 +26,13 @@ class Progress(NamedTuple):
     max_ep: int | None
 
     def moments(self, per_run: int) -> int:
-        """How many of that many evenly spaced moments have passed."""
+        """How many events are due by now, if the whole run has `per_run` evenly spaced ones."""
         pairs = (self.steps, self.t_max), (self.episodes, self.max_ep)
         return max(done // math.ceil(length / per_run) for done, length in pairs if length)
 
     @property
     def share(self) -> float:
-        """Of the episodes, or of the steps if the run has no length in episodes."""
+        """The share of the run that is done, in episodes if it has `max_ep`, or else in steps."""
         return self.episodes / self.max_ep if self.max_ep else self.steps / (self.t_max or 1)
 
     def after(self, steps: int, episodes: int) -> "Progress":
@@ -45,29 +45,41 @@ class Config(WorkersConfig, GameConfig):
     EXPLORES: ClassVar[bool] = True
 
     env: str = common.game_option(
-        "Chain-15", "Chain-n, ChainOrdered-n, Toy, or any game of alphazero.main."
+        "Chain-15", "The game: Chain-n, ChainOrdered-n, Toy, or any that alphazero.main takes."
     )
     t_max: int | None = common.length_option(2500, "End the run after this many steps.")
-    max_ep: int | None = common.length_option(2500, "End the run beyond this many episodes.")
+    max_ep: int | None = common.length_option(
+        2500, "End the run once it has played more than this many episodes."
+    )
     max_episode_steps: int | None = common.horizon_option(
         "max_ep_len", "On the authors' games, wrapped ids and Atari the default is 200."
     )
     n_ep_collect: int = option(1, "Episodes of one iteration.", at_least=1, at_most=10_000)
     workers: int = common.workers_option("Processes that send gradients to one set of weights.")
 
-    network: Literal["multiple", "single"] = option("multiple", "An MLP for each action, or one.")
-    n_layers: int = option(2, "Layers, with the output.", at_least=1, at_most=100)
+    network: Literal["multiple", "single"] = option(
+        "multiple",
+        "Give each action its own MLP (multiple), or share one among all actions (single).",
+    )
+    n_layers: int = option(
+        2, "Layers of an MLP, counting the output layer.", at_least=1, at_most=100
+    )
     n_hidden: int = option(256, "Units in a hidden layer.", at_least=1, at_most=8192)
     nonlin: Literal["elu", "relu", "tanh"] = option("elu", "Activation of the hidden layers.")
 
     output: Literal["gaussian", "deterministic", "categorical", "mog"] = option(
-        "gaussian", "The distribution of the return."
+        "gaussian", "The family of the return distribution; mog is a mixture of Gaussians."
     )
-    loss: Literal["analytic", "sample"] = option("analytic", "Fit distributions, or their draws.")
+    loss: Literal["analytic", "sample"] = option(
+        "analytic",
+        "Fit the target distribution in closed form (analytic), or returns drawn from it (sample).",
+    )
     distance: Literal["ce", "kl", "bhat", "hel"] = option(
-        "ce", "The distance between two Gaussians."
+        "ce", "The loss between two Gaussians: cross-entropy, KL, Bhattacharyya or Hellinger."
     )
-    sd_output_bias: float = option(1.0, "Added to a deviation before its softplus.")
+    sd_output_bias: float = option(
+        1.0, "Constant added to each predicted standard deviation before its softplus."
+    )
     n_bins: int = option(51, "Bins of the categorical output.", at_least=2, at_most=1000)
     cat_min: float = option(
         -1.0,
@@ -79,19 +91,31 @@ class Config(WorkersConfig, GameConfig):
         "Largest return that the categorical output can represent. "
         "On your own games, the default follows from random play.",
     )
-    n_mix: int = option(5, "Components of the mixture.", at_least=1, at_most=100)
+    n_mix: int = option(
+        5, "With --output=mog, the Gaussians in the mixture.", at_least=1, at_most=100
+    )
 
     uncer: Literal["dropout", "vi", "lin_bay"] = option(
-        "dropout", "Uncertainty of the weights. dropout-0.9 and vi-0.1 set their number too."
+        "dropout",
+        "How the weights' uncertainty is modelled: dropout, variational inference or Bayesian "
+        "linear regression. dropout-0.9 also sets --p_dropout, and vi-0.1 sets --sigma_prior.",
     )
-    p_dropout: float = option(1.0, "Chance that a unit is kept.", above=0, at_most=1)
-    prior_type: Literal["spike", "gaussian"] = option("spike", "The prior of vi.")
-    sigma_prior: float = option(1.0, "Deviation of the prior of vi and lin_bay.", above=0)
-    kl_mode: Literal["sample", "analytic"] = option("sample", "How vi finds its KL term.")
+    p_dropout: float = option(
+        1.0, "With --uncer=dropout, the chance that a unit is kept.", above=0, at_most=1
+    )
+    prior_type: Literal["spike", "gaussian"] = option(
+        "spike", "With --uncer=vi, the prior over the weights."
+    )
+    sigma_prior: float = option(
+        1.0, "With --uncer=vi or lin_bay, the standard deviation of the weights' prior.", above=0
+    )
+    kl_mode: Literal["sample", "analytic"] = option(
+        "sample", "With --uncer=vi, whether the KL term is sampled or computed in closed form."
+    )
     k: int = option(4, "With --uncer=vi, the factor on --n_epochs.", at_least=1, at_most=1000)
 
     policy: Literal["thompson", "ucb", "egreedy"] = option(
-        "thompson", "How to explore. thompson-3 sets the number of draws too."
+        "thompson", "The exploration policy. thompson-3 also sets --n_thompson_sample."
     )
     n_thompson_sample: int = option(
         1,
@@ -99,25 +123,44 @@ class Config(WorkersConfig, GameConfig):
         at_least=1,
         at_most=1000,
     )
-    fix_seed_per_roll_out: bool = option(False, "One draw of the weights for a whole episode.")
-    e_init: float = option(0.05, "First epsilon.", **_SHARE)
-    e_final: float = option(0.05, "Last epsilon.", **_SHARE)
+    fix_seed_per_roll_out: bool = option(
+        False, "Draw the weights once for each episode, and not at each step."
+    )
+    e_init: float = option(
+        0.05, "With --policy=egreedy, the chance of a random action at the start.", **_SHARE
+    )
+    e_final: float = option(
+        0.05,
+        "With --policy=egreedy, the chance of a random action after --anneal_frac of the run.",
+        **_SHARE,
+    )
     anneal_frac: float = option(
         0.1, "Share of the run over which epsilon falls.", above=0, at_most=1
     )
 
     gamma: float = option(0.995, "Discount of one step.", **_SHARE)
-    lambda_: float = option(0.0, "Lambda of scalar targets. Distributions take one step.", **_SHARE)
+    lambda_: float = option(
+        0.0,
+        "Lambda of the TD(lambda) targets. A target that is a distribution always spans one step.",
+        **_SHARE,
+    )
     n_rep_mc: int = option(
-        2, "Targets of each step, each with new weight noise.", at_least=1, at_most=1000
+        2,
+        "Targets made for each transition, each with a new draw of the weights.",
+        at_least=1,
+        at_most=1000,
     )
     n_rep_target: int = option(
         1, "With --loss=sample, draws for each target.", at_least=1, at_most=1000
     )
     target_net: bool = option(True, "Take targets from a copy of the network.")
     store_copy_freq: int = option(700, "Copies to the target network in the whole run.", at_least=1)
-    off_policy: bool = option(False, "Choose the next action of each target anew.")
-    off_policy_on_mean: bool = option(False, "Choose a target's next action by the means.")
+    off_policy: bool = option(
+        False, "Let the policy choose each target's next action again, in place of the one played."
+    )
+    off_policy_on_mean: bool = option(
+        False, "When a target's next action is chosen again, take the largest mean return."
+    )
     double_dqn: bool = option(False, "Choose a target's next action with the online network.")
 
     replay_size: int = common.replay_option(100_000)
@@ -134,12 +177,12 @@ class Config(WorkersConfig, GameConfig):
 
     lr: float = option(0.001, "Learning rate of the network.", above=0)
     batch_size: int = common.batch_option(32)
-    n_epochs: int = option(1, "Passes over an iteration's rows.", at_least=1)
+    n_epochs: int = option(1, "Passes over the transitions of one iteration.", at_least=1)
     decay_lr: Literal["inverse", "linear"] | None = option(None, "How the learning rate falls.")
     decay_rate: float = option(
         0.01, "With --decay_lr=inverse, the decay for each episode.", at_least=0
     )
-    clip_gradients: bool = option(False, "Clip each gradient.")
+    clip_gradients: bool = option(False, "Clip each gradient by --clip_value or --clip_global.")
     clip_value: float = option(1.0, "With --clip_gradients, the bound on each element.", above=0)
     clip_global: float = option(
         0.0, "With --clip_gradients, a bound on the norm; 0 clips the elements.", at_least=0
@@ -147,7 +190,9 @@ class Config(WorkersConfig, GameConfig):
 
     evaluate_freq: int = option(750, "Evaluations in the whole run.", at_least=1)
     n_eval: int = option(2, "Episodes of one evaluation; 0 turns it off.", at_least=0)
-    eval_on_mean_output: bool = option(False, "Evaluate by the means, without exploring.")
+    eval_on_mean_output: bool = option(
+        False, "In evaluations, take the action with the largest mean return."
+    )
     eval_on_mean_params: bool = option(False, "Evaluate without weight noise.")
     visualize: bool = option(
         True, "On Chain and Toy, draw distributions and visits into plots/.", may_change=True

@@ -9,7 +9,7 @@ DRAWS = 300
 
 
 def draw(states: np.ndarray, draws: np.ndarray, visits: np.ndarray, title: str, path: Path) -> None:
-    """From [DRAWS, len(states), A] returns, and [all states, A] counts."""
+    """Draws [DRAWS, len(states), A] sampled returns, and [all states, A] visit counts."""
     from matplotlib.figure import Figure  # It takes a third of a second to load.
 
     figure = Figure(figsize=(10, 4.6))

@@ -7,10 +7,10 @@ import numpy as np
 
 from alphazero.baselines.returns import environment
 from alphazero.baselines.returns.config import Config, Progress
-from alphazero.baselines.returns.memory import Memory
 from alphazero.baselines.returns.model import Model, draw_seeds
 from alphazero.baselines.returns.network import regress
 from alphazero.baselines.returns.policies import ExploringPolicy
+from alphazero.baselines.returns.replay import Replay
 from alphazero.baselines.returns.targets import ANEW, Steps, make_targets
 from alphazero.minibatches import minibatches
 from common.envs.playthrough import Playthrough
@@ -33,12 +33,12 @@ def _hot_entries(steps: Steps) -> list[int]:
 
 
 class Explorer:
-    """Has a game, a replay and a random stream of its own."""
+    """One worker, with a game, a replay buffer and a random stream of its own."""
 
     def __init__(self, config: Config, worker: int = 0, model: Model | None = None) -> None:
         self._config, self._game = config, environment.make(config)
         self._model = model or Model(config, self._game)
-        self.memory = Memory(self._game.spec, config.replay_size, self._game.mask_size)
+        self.replay = Replay(self._game.spec, config.replay_size, self._game.mask_size)
         self._rng = stream(config.seed, "exploration", worker)
 
     def iterate(
@@ -47,7 +47,7 @@ class Explorer:
         progress: Progress,
         descend: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> Report:
-        """`descend` applies a gradient and gives the new weights. Without it they stay."""
+        """One iteration. Any `descend` applies a gradient and returns the new weights."""
         config, (self._online, self._target) = self._config, weights
         policy = ExploringPolicy(config, self._model, self._online, config.epsilon(progress))
         played: list[tuple[Row, Steps]] = []
@@ -57,12 +57,12 @@ class Explorer:
             left = left and left - len(played[-1][1].actions)
         self._window = Window()
         rows = [row for _, steps in played for row in self._rows(steps)]
-        if len(self.memory) > config.min_replay_size:
+        if len(self.replay) > config.min_replay_size:
             count = sum(len(targets) for *_, targets in rows)
             more = int(config.replay_frac * count)
             more += config.batch_size - (count + more) % config.batch_size
-            if more <= len(self.memory):
-                rows += self._rows(self.memory.draw(more, config.prioritized_frac, self._rng))
+            if more <= len(self.replay):
+                rows += self._rows(self.replay.draw(more, config.prioritized_frac, self._rng))
         gradients = self._train(*map(np.concatenate, zip(*rows, strict=True)), descend=descend)
         after = progress.after(sum(len(steps.actions) for _, steps in played), len(played))
         copies = after.moments(config.store_copy_freq) > progress.moments(config.store_copy_freq)
@@ -82,7 +82,7 @@ class Explorer:
             masks.append(play.legal)
         actions, states = play.actions, np.array([np.concatenate(view, -1) for view in views])
         frames = [view[-1] for view in views]
-        slots = self.memory.add(frames, actions, rewards, outcome.terminated, masks)
+        slots = self.replay.add(frames, actions, rewards, outcome.terminated, masks)
         terminated = np.arange(len(actions)) == len(actions) - outcome.terminated
         columns = states[:-1], actions, rewards, states[1:], terminated, [*actions[1:], ANEW], slots
         steps = Steps(*map(np.asarray, columns))._replace(next_masks=np.array(masks))
@@ -103,7 +103,7 @@ class Explorer:
         config, kept = self._config, []
         for _ in range(config.n_epochs * (config.k if config.uncer == "vi" else 1)):
             for rows in minibatches(len(slots), config.batch_size, self._rng):
-                gradient, loss, self.memory.priorities[slots[rows]] = self._model.gradient(
+                gradient, loss, self.replay.priorities[slots[rows]] = self._model.gradient(
                     self._online, *(column[rows] for column in columns), draw_seeds(self._rng)
                 )
                 norm = float(np.linalg.norm(gradient))
@@ -121,7 +121,7 @@ class Explorer:
     def _refit(self) -> list[np.ndarray]:
         """The posterior of each MLP's last layer, from one-step targets."""
         config = self._config
-        steps = self.memory.take(self._rng.permutation(len(self.memory))[:REGRESSION_ROWS])
+        steps = self.replay.take(self._rng.permutation(len(self.replay))[:REGRESSION_ROWS])
         weights = self._online, self._target
         (targets, *_), _ = make_targets(config, self._model, weights, steps, self._rng)
         (features,) = self._model.features(self._online, steps.states)
@@ -133,8 +133,8 @@ class Explorer:
         return [np.array(part, np.float32) for part in zip(*fits, strict=True)]
 
     def get_state(self) -> dict[str, Any]:
-        return {"memory": self.memory.get_state(), "stream": self._rng.bit_generator.state}
+        return {"memory": self.replay.get_state(), "stream": self._rng.bit_generator.state}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        self.memory.set_state(state["memory"])
+        self.replay.set_state(state["memory"])
         self._rng.bit_generator.state = state["stream"]

@@ -18,7 +18,7 @@ NOISY_PASSES = 15
 
 
 class Belief(NamedTuple):
-    """Of Z(s, a), for some states."""
+    """The predicted distribution of the return Z(s, a), for B states."""
 
     parameters: np.ndarray  # [B, A, size]
     mean: np.ndarray  # [B, A]

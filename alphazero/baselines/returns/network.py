@@ -48,7 +48,7 @@ class ReturnNetwork(keras.Model):
             count, width, inputs = 1, max(width * count // 2, 1), inputs + count
 
         def weight(*shape: int, fans: int = 0) -> keras.Variable:
-            """Glorot-uniform for that sum of fans, and otherwise zeros."""
+            """A weight that starts Glorot-uniform if given fan in + fan out, or else at zero."""
             values = rng.uniform(-1, 1, (count, *shape)) * np.sqrt(6 / fans if fans else 0)
             return self.add_weight(values.shape, keras.initializers.Constant(values))
 
@@ -108,7 +108,7 @@ class ReturnNetwork(keras.Model):
         return keras.Model(state, {"z": x})
 
     def _draw_kernel(self, seed: tf.Tensor, noise: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The output kernel; and the sum over the MLPs of its weights' mean KL from the prior."""
+        """Returns the output kernel, and its mean KL from the prior, summed over the MLPs."""
         config, mean = self._settings, tf.convert_to_tensor(self.kernel)
         if config.uncer != "vi":
             return mean, tf.zeros(())

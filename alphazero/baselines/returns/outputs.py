@@ -15,7 +15,7 @@ tfd = import_distributions()
 
 
 class Output(abc.ABC):
-    """`z` is what the network gives, [..., size]. Parameters have that shape too."""
+    """A family of distributions. The network's output `z` and its parameters are [..., size]."""
 
     size: int
 
@@ -29,15 +29,21 @@ class Output(abc.ABC):
     def distribution(self, parameters: tf.Tensor) -> Any: ...
 
     def negative_log_likelihood(self, z: tf.Tensor, value: tf.Tensor) -> tf.Tensor:
-        """[B] the loss for scalar targets."""
+        """[B] the loss of [B, size] outputs for [B] scalar targets."""
         return -self.distribution(self.parameters(z)).log_prob(value)
 
     def back_up(self, following: np.ndarray, reward: np.ndarray, ended: np.ndarray) -> np.ndarray:
-        """The parameters of r + gamma Z', from [B, size] those of Z' and [B, 1] the rest."""
+        """The distributional Bellman target: the [B, size] parameters of r + gamma Z'.
+
+        Args:
+          following: [B, size] the parameters of the next return Z'.
+          reward: [B, 1] the reward r.
+          ended: [B, 1] bool, true after a terminal step, where Z' is 0.
+        """
         raise NotImplementedError
 
     def distance(self, z: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-        """[B] the loss for targets that `back_up` gave."""
+        """[B] the loss of [B, size] outputs for the [B, size] targets from `back_up`."""
         raise NotImplementedError
 
 
@@ -55,7 +61,7 @@ class Deterministic(Output):
 
 
 class Gaussian(Output):
-    """The means, then the deviations."""
+    """Its parameters are the mean and then the standard deviation."""
 
     size = 2
 
@@ -83,7 +89,7 @@ class Gaussian(Output):
 
 
 class Categorical(Output):
-    """The probability of each bin."""
+    """Its parameters are the probabilities of equal bins from `cat_min` to `cat_max`."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -111,7 +117,7 @@ class Categorical(Output):
 
 
 class Mixture(Gaussian):
-    """The weights, then the means, then the deviations."""
+    """Its parameters are the Gaussians' weights, then their means, then their deviations."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
@@ -132,7 +138,7 @@ class Mixture(Gaussian):
         return np.hstack([weights, super().back_up(components, reward, ended)])
 
     def distance(self, z: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
-        """The integral of (p - q)^2."""
+        """[B] the integral of (p - q)^2, for the predicted density p and the target's q."""
         (w, *ours), (v, *theirs) = (tf.split(x, 3, axis=1) for x in (self.parameters(z), target))
         signed = tf.concat([w, -v], axis=1)
         mean, deviation = (tf.concat(pair, axis=1) for pair in zip(ours, theirs, strict=True))

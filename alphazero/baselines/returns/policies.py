@@ -22,7 +22,11 @@ def choose(
     on_mean: bool,
     mask: np.ndarray | None = None,
 ) -> np.ndarray:
-    """[B] the exploration policy's actions at epsilon 0. Ties are broken at random."""
+    """[B] the actions with the highest score that the [B, A] mask allows. Ties break at random.
+
+    The score is the mean return for epsilon-greedy or `on_mean`, the mean plus kappa standard
+    deviations for UCB, and the largest of a few drawn returns for Thompson sampling.
+    """
     if on_mean or config.policy == "egreedy":
         scores = belief.mean
     elif config.policy == "ucb":
@@ -35,7 +39,7 @@ def choose(
 
 
 class ExploringPolicy:
-    """A `common.play.Policy`. It is in evaluation if it has no `epsilon`."""
+    """A `common.play.Policy`. Without an `epsilon`, it follows the settings for evaluation."""
 
     def __init__(
         self, config: Config, model: "Model", theta: np.ndarray, epsilon: float | None = None

@@ -8,7 +8,7 @@ from alphazero.baselines.returns.config import Config
 from alphazero.baselines.returns.model import Model
 from alphazero.baselines.returns.policies import choose
 
-ANEW = -1
+ANEW = -1  # In place of a next action that is unknown, and must be chosen again.
 
 
 class Steps(NamedTuple):
@@ -23,7 +23,12 @@ class Steps(NamedTuple):
 
 
 def lambda_returns(steps: Steps, q: np.ndarray, gamma: float, lambda_: float) -> np.ndarray:
-    """y_t = r_t + gamma ((1 - lambda) q_(t+1) + lambda y_(t+1)); r + gamma q in a last row."""
+    """[T] the lambda-returns y_t = r_t + gamma ((1 - lambda) q_(t+1) + lambda y_(t+1)).
+
+    Args:
+      steps: T transitions. One that the next row does not continue gets r + gamma q.
+      q: [T] the value of each transition's next state and action; 0 after a terminal one.
+    """
     returns = steps.rewards + gamma * q
     for t in np.flatnonzero(steps.next_actions != ANEW)[::-1] if lambda_ else ():
         returns[t] += gamma * lambda_ * (returns[t + 1] - q[t])

@@ -1,4 +1,4 @@
-"""What a hold leaves in the replay buffers. All records refer to one store of frames."""
+"""The replay buffers of Q and of the skip-Q. All their records refer to one store of frames."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -9,37 +9,40 @@ import numpy as np
 from common.envs.observations import ObservationSpec
 from common.qlearning.transitions import Transitions
 from common.replay import FrameStore
-from temporl.skips import sub_hold_returns
+from temporl.skips import sub_skip_returns
 
-# A record for each step; those, and one in the skip buffer for each sub-hold; or one for each hold.
-Records = Literal["steps", "sub_holds", "holds"]
+# "steps" stores each step. "sub_skips" also stores each sub-skip, for the skip-Q. "whole_skips"
+# stores one record for each skip, as DAR needs.
+Records = Literal["steps", "sub_skips", "whole_skips"]
 
 
 @dataclasses.dataclass
-class Hold:
-    """A decision, and the rewards of the steps taken under it so far."""
+class Decision:
+    """An action and its skip length, with the rewards of the steps taken so far."""
 
-    action: Any  # For the game.
+    action: Any  # The action as the game takes it.
     label: list[float]  # The action as the networks learn it.
-    length: int  # The steps intended.
+    length: int  # The skip length j. The skip ends sooner if the episode does.
     rewards: list[float] = dataclasses.field(default_factory=list)
 
 
-class Memory:
+class Replay:
     def __init__(
         self,
         records: Records,
         spec: ObservationSpec,
         capacity: int,
         gamma: float,
-        longest_hold: int,
+        max_skip: int,
         action_size: int = 1,
         mask_size: int = 0,
     ) -> None:
         self._records, self._gamma = records, gamma
-        # A skip record starts up to a hold before the oldest one-step record.
-        self._reach = longest_hold if records == "sub_holds" else 0
-        per_record = 1 + (spec.history if records == "holds" else 1)  # Each may begin an episode.
+        # A skip record starts up to J steps before the oldest one-step record.
+        self._reach = max_skip if records == "sub_skips" else 0
+        per_record = 1 + (
+            spec.history if records == "whole_skips" else 1
+        )  # Each may begin an episode.
         self._frames = FrameStore(spec, (capacity + 1) * per_record + self._reach)
         self.transitions = Transitions(self._frames, capacity, action_size, mask_size)
         self.skips = Transitions(
@@ -52,30 +55,32 @@ class Memory:
 
     def record(
         self,
-        hold: Hold,
+        decision: Decision,
         frames: tuple[np.ndarray, ...],
         terminated: bool,
         last: bool,
         mask: np.ndarray | None = None,
     ) -> None:
-        """Call this after each step of a hold, with the new observation and its action mask."""
-        steps, start = len(hold.rewards), self._newest
-        if self._records == "holds":
+        """Call this after each step of a skip, with the new observation and its action mask."""
+        steps, start = len(decision.rewards), self._newest
+        if self._records == "whole_skips":
             if not last:
                 return
-            self._add_frames(frames[-steps:])  # No stack shows the hold's earlier frames.
-            total = sub_hold_returns(np.array(hold.rewards), self._gamma)[0]
-            self.transitions.store(start, hold.label, total, self._newest, terminated, steps, mask)
+            self._add_frames(frames[-steps:])  # No stack shows the skip's earlier frames.
+            total = sub_skip_returns(np.array(decision.rewards), self._gamma)[0]
+            self.transitions.store(
+                start, decision.label, total, self._newest, terminated, steps, mask
+            )
         else:
             self._add_frames(frames[-1:])
             self.transitions.store(
-                start, hold.label, hold.rewards[-1], self._newest, terminated, 1, mask
+                start, decision.label, decision.rewards[-1], self._newest, terminated, 1, mask
             )
-        if self._records == "sub_holds":
-            totals = sub_hold_returns(np.array(hold.rewards), self._gamma)
+        if self._records == "sub_skips":
+            totals = sub_skip_returns(np.array(decision.rewards), self._gamma)
             for i, total in enumerate(totals.tolist()):
                 length, end = steps - i, self._newest
-                self.skips.store(end - length, hold.label, total, end, terminated, length, mask)
+                self.skips.store(end - length, decision.label, total, end, terminated, length, mask)
         self._frames.release_before(self.transitions.oldest_reference - self._reach)
 
     def _add_frames(self, frames: tuple[np.ndarray, ...]) -> None:

@@ -11,7 +11,7 @@ from common.qlearning.transitions import Transitions, unpack
 from common.replay import FrameStore
 
 
-class Memory:
+class Replay:
     def __init__(self, spec: ObservationSpec, capacity: int, mask_size: int = 0) -> None:
         self._frames = FrameStore(spec, 2 * (capacity + 1))  # Each may begin an episode.
         self._transitions = Transitions(self._frames, capacity, mask_size=mask_size)
@@ -28,7 +28,7 @@ class Memory:
         terminated: bool,
         next_masks: Sequence[np.ndarray | None] = (),
     ) -> np.ndarray:
-        """Stores an episode, and returns its slots. They are last in the queue until trained on."""
+        """Stores an episode, and returns its slots. Their priority is lowest until trained on."""
         start, transitions, slots = self._frames.add(frames[0], first=True), self._transitions, []
         for t, (action, reward) in enumerate(zip(actions, rewards, strict=True), start=1):
             end = self._frames.add(frames[t], first=False)
@@ -41,7 +41,7 @@ class Memory:
         return np.array(slots)
 
     def draw(self, count: int, by_priority: float, rng: np.random.Generator) -> Steps:
-        """Each is the top of the queue with the chance `by_priority`. Those come first."""
+        """Draws uniformly, but for a share `by_priority` on average of the highest priorities."""
         served = rng.binomial(count, by_priority)
         slots = rng.integers(len(self), size=count)
         if served:

@@ -10,7 +10,7 @@ from common.qlearning.transitions import Transitions
 from common.replay import FrameStore
 
 
-class Memory:
+class Replay:
     """Every step starts one record, of n steps or of those that its episode has left."""
 
     def __init__(

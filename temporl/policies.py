@@ -1,4 +1,4 @@
-"""Playing by holds, without learning."""
+"""Plays with skips, and does not learn."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -11,8 +11,8 @@ if TYPE_CHECKING:  # It imports TensorFlow, which the tabular agents do without.
     from temporl.learner import Decider
 
 
-class HoldingPolicy:
-    """A `common.play.Policy` that asks `decide` for an action and its length when one runs out."""
+class SkippingPolicy:
+    """A `common.play.Policy` that gets each action and its skip length from `decide`."""
 
     def __init__(
         self, decide: Callable[[Playthrough, np.random.Generator], tuple[Any, int]]
@@ -22,10 +22,10 @@ class HoldingPolicy:
         self._action: Any = None
 
     @classmethod
-    def of(cls, decider: "Decider") -> "HoldingPolicy":
+    def of(cls, decider: "Decider") -> "SkippingPolicy":
         def decide(play: Playthrough, rng: np.random.Generator) -> tuple[Any, int]:
-            hold = decider.decide(play.frames, rng, None, play.mask)
-            return hold.action, hold.length
+            decision = decider.decide(play.frames, rng, None, play.mask)
+            return decision.action, decision.length
 
         return cls(decide)
 
