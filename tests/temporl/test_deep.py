@@ -39,7 +39,7 @@ def contents(buffer):
     if not (size := len(buffer)):
         return []
     batch = unpack(buffer._frames.observations(buffer.references[:size].T), buffer.values[:size])
-    return sorted(zip(*(part.tolist() for part in batch), strict=True))
+    return sorted(zip(*(part.tolist() for part in batch[:6]), strict=True))
 
 
 @given(
