@@ -84,7 +84,8 @@ def main(config: Config) -> Path:
             console.say(f"Left out  {short_name(program)}: {reason}")
             continue
         axes = {flag: [value] for flag, value in given.items()}
-        cells += make_cells(program, playback.config_class, axes, seeds, out / short_name(program))
+        root = out / short_name(program)
+        cells += make_cells(program, playback.config_class, axes, seeds, root, unshown=shared)
         with_state |= {short_name(program)} if playback.search_needs_game else set()
     if not cells:
         raise UsageError(f"none of these agents fits {config.env}")

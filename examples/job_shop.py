@@ -26,7 +26,7 @@ class JobShop(gym.Env):
     A step costs the time that it adds to the schedule, so the return is minus the makespan.
     """
 
-    metadata = {"deterministic": True}  # noqa: RUF012
+    metadata = {"render_modes": [], "deterministic": True}  # noqa: RUF012
 
     def __init__(self) -> None:
         self.action_space = spaces.Discrete(len(JOBS))

@@ -58,10 +58,10 @@ class FrameEncoder:
                 f"observations of {space} have no fixed size; wrap the game to give a Box"
             )
         self.space, self.scales = kept, scales
-        self._image_axes = _image_axes(kept)
+        self.image_axes = _image_axes(kept)
         self.dtype: np.dtype = np.dtype(np.float32)
         self.shape: tuple[int, ...] = (sum(map(_entries, leaves(kept))),)
-        if self._image_axes:
+        if self.image_axes:
             *size, channels = self._channels_last(np.empty(kept.shape or ())).shape
             self.shape = (*(min(side, IMAGE_SIZE) if shrinks else side for side in size), channels)
             if kept.dtype == np.uint8:
@@ -71,16 +71,16 @@ class FrameEncoder:
                 f"observations of {space} would be read as {math.prod(self.shape):,} numbers, and "
                 f"the limit is {MAX_ENTRIES:,}; wrap the game to give a smaller Box"
             )
-        is_rearranged = self._image_axes and (self._image_axes[0] or self.shape != kept.shape)
+        is_rearranged = self.image_axes and (self.image_axes[0] or self.shape != kept.shape)
         self._needs_only_a_copy = isinstance(kept, spaces.Box) and not is_rearranged
-        self._scaling = self._find_scaling() if scales else None
+        self.scaling = self._find_scaling() if scales else None
 
     def __call__(self, observation: Any) -> np.ndarray:
         return self._scaled(self._copy(observation))
 
     def spec(self) -> ObservationSpec:
         spec, start = ObservationSpec(self.shape, self.dtype), 0
-        for part in () if self._image_axes else leaves(self.space):
+        for part in () if self.image_axes else leaves(self.space):
             if isinstance(part, spaces.Box | spaces.MultiBinary) and len(part.shape) in (2, 3):
                 return dataclasses.replace(spec, grid_shape=(*part.shape, 1)[:3], grid_start=start)
             start += _entries(part)
@@ -90,21 +90,21 @@ class FrameEncoder:
         """The least and greatest value of each entry of a frame. They may be infinite."""
         box = spaces.flatten_space(self.space)
         assert isinstance(box, spaces.Box)
-        if not self._image_axes:
+        if not self.image_axes:
             return self._scaled(box.low), self._scaled(box.high)
-        is_scaled = self._scaling is not None
+        is_scaled = self.scaling is not None
         low, high = (0, 1) if is_scaled else (box.low.min(), box.high.max())
         return np.full(self.shape, low), np.full(self.shape, high)
 
     def _copy(self, observation: Any) -> np.ndarray:
         if self._needs_only_a_copy:
             return np.array(observation, self.dtype, order="C").reshape(self.shape)
-        if not self._image_axes:
+        if not self.image_axes:
             return np.array(spaces.flatten(self.space, observation), self.dtype)
         image = np.array(self._channels_last(np.asarray(observation)), self.dtype, order="C")
         if image.shape == self.shape:
             return image
-        if self._scaling is not None:  # Or shrinking would round a picture of 0 and 1 to those.
+        if self.scaling is not None:  # Or shrinking would round a picture of 0 and 1 to those.
             image = image.astype(np.float32)
         planes = [
             cv2.resize(plane, self.shape[1::-1], interpolation=cv2.INTER_AREA)
@@ -113,9 +113,9 @@ class FrameEncoder:
         return np.stack(planes, axis=-1)
 
     def _scaled(self, frame: np.ndarray) -> np.ndarray:
-        if self._scaling is None:
+        if self.scaling is None:
             return frame
-        low, span = self._scaling
+        low, span = self.scaling
         shares = (frame - low) / span
         return (
             np.rint(255 * shares.clip(0, 1)).astype(np.uint8) if self.dtype == np.uint8 else shares
@@ -123,8 +123,8 @@ class FrameEncoder:
 
     def _find_scaling(self) -> tuple[np.ndarray, np.ndarray] | None:
         """What to subtract from each channel or entry, and to divide it by. None if nothing."""
-        if self._image_axes:
-            low, span = _pixel_range(self.space, self._image_axes)
+        if self.image_axes:
+            low, span = _pixel_range(self.space, self.image_axes)
             is_needless = not low.any() and (span == (255 if self.dtype == np.uint8 else 1)).all()
             return None if is_needless else (low, span)
         parts = list(leaves(self.space))
@@ -150,7 +150,7 @@ class FrameEncoder:
         return spaces.Dict(kept) if kept else None
 
     def _channels_last(self, image: np.ndarray) -> np.ndarray:
-        return np.atleast_3d(image).transpose(self._image_axes)
+        return np.atleast_3d(image).transpose(self.image_axes)
 
 
 def leaves(space: spaces.Space) -> Iterator[spaces.Space]:

@@ -44,16 +44,14 @@ def start_tensorflow(threads: int | None, splits_ops: bool = False, quiet: bool 
         _reset_keras(keras)
         tf.get_logger().setLevel("ERROR")
         gpus = tf.config.get_visible_devices("GPU")  # Looks for them, noisily.
-        if threads is None:
-            return
         # Otherwise two ops side by side beat one on two threads: an update has independent passes.
-        within_an_op = threads if splits_ops or threads > 2 else 1
+        within_an_op = threads if threads and (splits_ops or threads > 2) else 1
         with contextlib.suppress(RuntimeError):  # Raised if TensorFlow has already run an op.
             tf.config.threading.set_intra_op_parallelism_threads(within_an_op)
-            tf.config.threading.set_inter_op_parallelism_threads(min(threads, 2))
+            tf.config.threading.set_inter_op_parallelism_threads(min(threads or 2, 2))
         if tf.config.list_logical_devices("GPU"):
             tf.config.experimental.enable_op_determinism()
-    if not reports:
+    if not reports or threads is None:
         return
     device = "CPU"
     if gpus:

@@ -14,15 +14,15 @@ def with_encoder(network: keras.Model, encoder: FrameEncoder) -> keras.Model:
     """`network`, which reads frames, as a model that reads observations of the encoder's Box."""
     shape, is_bytes = encoder.space.shape or (), encoder.dtype == np.uint8
     x = observation = keras.Input(shape, name="observation")
-    if axes := encoder._image_axes:
+    if axes := encoder.image_axes:
         x = layers.Permute([1 + axis for axis in axes])(layers.Reshape((*shape, 1)[:3])(x))
         if x.shape[1:] != encoder.shape:
             x = _shrink(x, encoder.shape)
-            x = ops.round(x) if is_bytes and encoder._scaling is None else x
+            x = ops.round(x) if is_bytes and encoder.scaling is None else x
     else:
         x = layers.Reshape(encoder.shape)(x)
-    if encoder._scaling is not None:
-        low, span = encoder._scaling
+    if encoder.scaling is not None:
+        low, span = encoder.scaling
         x = ops.divide(ops.subtract(x, low), span)
         x = ops.round(255 * ops.clip(x, 0, 1)) if is_bytes else x
     return plain_model(keras.Model(observation, network(x)))

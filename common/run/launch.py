@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from common.config import AgentConfig, RunConfig, WorkersConfig
+from common.config import AgentConfig, DeepConfig, RunConfig, WorkersConfig
 from common.envs.game import Game
 from common.envs.global_generators import given_back
 from common.errors import UsageError
@@ -61,7 +61,9 @@ def launch(
             if config.load_model and not folder.has_begun:
                 if not isinstance(agent, LoadsWeights):
                     raise UsageError("this agent has no weights; drop --load_model")
-                expected = {"program": program, **(same_as_start or {})}
+                expected: dict[str, str | None] = {"program": program, **(same_as_start or {})}
+                if isinstance(config, DeepConfig):
+                    expected["torso"] = config.torso
                 load_start_weights(config.load_model, agent.load_weights, **expected)
         runner.train(agent, folder, schedule, config, callbacks)
     return path

@@ -1,5 +1,6 @@
 """Starting a run from the weights of another."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def weights_file(source: str) -> Path:
     return path if path.name.endswith(".weights.h5") else path / WEIGHTS_FILE
 
 
-def load_start_weights(source: str, load: Callable[[Path], object], **expected: str) -> None:
+def load_start_weights(source: str, load: Callable[[Path], object], **expected: str | None) -> None:
     """Calls `load` on the weights of a run folder whose config.json has the `expected` values."""
     weights = weights_file(source)
     found = read_record(weights.parent, remedy="give --load_model a run folder of this program")
@@ -24,7 +25,8 @@ def load_start_weights(source: str, load: Callable[[Path], object], **expected: 
             raise UsageError(f"--load_model={source} has the {name} {found.get(name)}, not {value}")
     try:
         check_weights_file(weights)
-        load(weights)
+        with warnings.catch_warnings(action="ignore"):  # Keras warns before it fails.
+            load(weights)
     except (OSError, ValueError, KeyError) as error:
         raise UsageError(
             f"the weights in --load_model={source} do not fit this game and these flags "

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +45,12 @@ def make_cells(
     axes: Mapping[str, Sequence[Any]],
     seeds: Sequence[int],
     root: Path,
+    unshown: Collection[str] = (),
 ) -> list[Cell]:
-    """Every combination, with the seed changing slowest. Each is checked as its program would."""
+    """Every combination, with the seed changing slowest. Each is checked as its program would.
+
+    The `unshown` settings are left out of the readable part of the folders' names.
+    """
     settings, axes, cells = flags_of(config_class), without_aliases(config_class, axes), {}
     if unknown := axes.keys() - (settings.keys() - {"seed", "run_dir"}):
         raise UsageError(f"a sweep cannot pass on --{min(unknown)}; see --seeds and --sweep_dir")
@@ -57,7 +61,7 @@ def make_cells(
         dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
     ]
     configs = [config_class(**given) for given in combinations]
-    places = [list(_places(program, config, naming)) for config in configs]
+    places = [list(_places(program, config, naming, unshown)) for config in configs]
     for seed in seeds:
         for given, config, labels in zip(combinations, configs, places, strict=True):
             folders = [root / label / f"seed{seed}" for label in labels]
@@ -70,9 +74,11 @@ def make_cells(
     return list(cells.values())
 
 
-def _places(program: str, config: Any, naming: Sequence[str]) -> Iterator[str]:
+def _places(
+    program: str, config: Any, naming: Sequence[str], unshown: Collection[str]
+) -> Iterator[str]:
     """The usual name of a cell; one for when a longer run has that; and those that 0.2.1 gave."""
-    shown = {name: getattr(config, name) for name in naming}
+    shown = {name: getattr(config, name) for name in naming if name not in unshown}
     whole = {name: getattr(config.resolved(), name) for name in naming}
     if source := getattr(config, "load_model", None):
         whole["weights"] = _checksum(weights_file(source))
