@@ -181,7 +181,10 @@ py_library(
 py_library(
     name = "benchmarks",
     srcs = glob(["benchmarks/**/*.py"]),
-    data = glob(["examples/pddl/*"]),
+    data = glob([
+        "benchmarks/*.csv",
+        "examples/pddl/*",
+    ]),
     deps = [
         ":alphazero",
         ":common",

@@ -73,7 +73,8 @@ def main(config: Config) -> Path:
     shared, seeds = config.shared_settings(), config.seed_numbers()
     name = re.sub(r"[^\w-]+", "-", shared["env"], flags=re.ASCII)[:100]
     out = Path(config.out or Path("runs", "compare", name)).expanduser()
-    wanted = [_program(agent) for agent in config.agents or sorted(programs.installed().names)]
+    every = sorted(programs.installed().names, key=lambda name: (not name.endswith(".main"), name))
+    wanted = [_program(agent) for agent in config.agents or every]
     own = {_program(agent): flags for agent, flags in config.settings.items()}
     random_scores = _random_scores(shared, seeds)
     cells, with_state = [], set()

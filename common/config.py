@@ -230,7 +230,7 @@ class BaseConfig(Settings):
         if not were_named_here(Path(run_dir).expanduser(), set().union(*modules.values())):
             for name in modules.keys() - given.keys():
                 if modules[name]:
-                    raise UsageError(ask_to_repeat(run_dir, name, recorded[name], modules[name]))
+                    raise untrusted(run_dir, modules[name], repeated(name, recorded[name]))
         return recorded
 
     def resolved(self) -> Self:
@@ -244,11 +244,14 @@ def _is_config_of(config_class: Any, program: str) -> bool:
     return not is_installed or issubclass(config_class, programs.config_class(program))
 
 
-def ask_to_repeat(folder: object, name: str, value: object, modules: set[str]) -> str:
-    typed = shlex.quote(value if isinstance(value, str) else json.dumps(value))
-    return (
+def repeated(name: str, value: object) -> str:
+    return f"repeat --{name}={shlex.quote(value if isinstance(value, str) else json.dumps(value))}"
+
+
+def untrusted(folder: object, modules: set[str], remedy: str) -> UsageError:
+    return UsageError(
         f"{folder} was trained with code from the module {min(modules)}, and a run folder cannot "
-        f"make this program import one; if you trust that module, repeat --{name}={typed}"
+        f"make this program import one; if you trust that module, {remedy}"
     )
 
 

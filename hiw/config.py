@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
 from common import config as common
-from common.config import DeepConfig, WorkersConfig, option
+from common.config import DeepConfig, Optimizer, WorkersConfig, option
 from common.errors import UsageError
 from common.support import LOG_SUPPORT_END, Support
 
-_FLAT = {"hierarchical": False}
+_FLAT: dict[str, Any] = {"hierarchical": False}
 _NO_VALUE = {"compute_value": False, "use_value": False, "tree_policy_counts_temp": None}
 _MODERN_LEARNING = {
     "scale_pixels": True,
@@ -22,7 +22,8 @@ _MODERN_LEARNING = {
     "value_classification_max": 8.0,
     "value_classification_supports": 101,
 }
-_FRONTIER_NEEDS = _FLAT | {"features": "dynamic", "life_loss_penalty": None, "low_level_width": 1}
+_FRONTIER_NEEDS = _FLAT | {"features": "dynamic", "low_level_width": 1}
+_FRONTIER_NEEDS |= dict.fromkeys(("life_loss_penalty", "low_level_features"))
 MAZE_HORIZON, ATARI_HORIZON = 200, 1200  # On Atari, that is the paper's 18,000 frames.
 # The authors' support of +-300 suits their games. That of any other must cover any return.
 _ANY_RETURN = {
@@ -83,7 +84,7 @@ class Config(WorkersConfig, DeepConfig):
         "--max_episode_steps limits it.",
     )
     max_episode_steps: int | None = common.horizon_option(
-        on_their_games="The default is 200 on the paper's gridworlds, and 1,200 on Atari."
+        on_their_games="The default is 200 on the paper's own games, and 1,200 on Atari."
     )
     atari_frameskip: int = option(15, "Atari frames in one step.", at_least=1, at_most=10_000)
     save_every_interactions: int | None = option(
@@ -118,6 +119,18 @@ class Config(WorkersConfig, DeepConfig):
     high_level_width: int | None = option(1, "The same, at the high level.", at_least=1)
     features: Literal["dynamic", "BASIC"] = option(
         "dynamic", "Low-level features: the last hidden layer, or the cells of a grid game."
+    )
+    low_level_features: str | None = option(
+        None,
+        "Your own low-level features, in place of --features: a module:function that maps "
+        "(observation, info) to a few numbers or words.",
+        names_code=True,
+    )
+    high_level_features: str | None = option(
+        None,
+        "Your own high-level features, in place of the tiles: a module:function that maps "
+        "(observation, info) to a few numbers or words.",
+        names_code=True,
     )
     downsampling_tiles_w: int = option(2, "Columns of high-level tiles.", at_least=1, at_most=256)
     downsampling_tiles_h: int = option(2, "Rows of high-level tiles.", at_least=1, at_most=256)
@@ -178,7 +191,7 @@ class Config(WorkersConfig, DeepConfig):
     # Improvements that are not in the paper. All are off by default; --preset=fast sets them.
     scale_pixels: bool = option(False, "Divide pixels by 255. On your own games it is on.")
     zero_heads: bool = option(False, "Start with a uniform policy and a neutral value.")
-    optimizer: Literal["adam", "rmsprop", "sgd"] | None = option(
+    optimizer: Optimizer | None = option(
         "rmsprop", "The optimiser, at --learning_rate. The paper's is rmsprop."
     )
     log_value: bool = option(
@@ -212,7 +225,7 @@ class Config(WorkersConfig, DeepConfig):
         chosen = {**preset, **given}
         if (family := cls.family_of(chosen)) == "atari":
             return preset | cls.authors_horizon(given, ATARI_HORIZON)
-        if cls.value_in(chosen, "env").removeprefix("hiw.games:").startswith("GE_"):
+        if cls.value_in(chosen, "env").removeprefix("hiw.games:").startswith(("GE_", "PDDL_Blocks")):
             return preset | cls.authors_horizon(given, MAZE_HORIZON)
         keeps_support = family == "classic_control" or given.keys() & _ANY_RETURN.keys()
         return preset | {"scale_pixels": True} | ({} if keeps_support else _ANY_RETURN)
@@ -222,6 +235,8 @@ class Config(WorkersConfig, DeepConfig):
         self.require_at_most("batch_size", "replay_capacity")
         if self.use_value and not self.compute_value:
             raise UsageError("--use_value needs --compute_value; add --use_value=False")
+        if self.high_level_features and not self.hierarchical:
+            raise UsageError("--high_level_features needs --hierarchical")
         if self.plans_ahead:
             for flag, needed in _FRONTIER_NEEDS.items():
                 if getattr(self, flag) != needed:

@@ -181,10 +181,13 @@ class Episode:
             "search": self.search.get_state(),
             "abstract_states": pack_atoms(sorted(self._abstract_states)),
             "notes": self._notes,
+            "own_atoms": {flag: own.get_state() for flag, own in self._world.own_features.items()},
         }
 
     def set_state(self, state: Mapping[str, Any]) -> bool:
         """Replays a saved episode in a new one of its seed. False if the game does not repeat."""
+        for flag, own in self._world.own_features.items():
+            own.set_state(state["own_atoms"][flag])
         for move in map(Move._make, state["moves"]):
             self.tree.created = move.node_index
             self.tree.expand(self.tree.root, move.action)

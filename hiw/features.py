@@ -1,6 +1,9 @@
-"""The atoms that the planners see: BASIC and dynamic at the low level, tiles at the high level."""
+"""The atoms that the planners see: BASIC and dynamic at the low level, tiles at the high level.
 
-from collections.abc import Mapping
+A user's own function may take the place of either.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -8,6 +11,9 @@ import numpy as np
 
 from common.compiled import compiled
 from common.envs.game import Game, Outcome
+from common.errors import RunError, describe_with_place
+from common.flags.references import resolve
+from hiw.config import Config
 
 BASIC_KEY = "basic_features"  # In a game's `info`: a whole number in 0..255 for each cell.
 
@@ -35,6 +41,51 @@ def basic_atoms(info: Mapping[str, Any]) -> int:
 def dynamic_atoms(hidden: np.ndarray) -> int:
     """An atom (unit, whether it is active) for each unit of the last hidden layer."""
     return to_atoms(hidden > 0)
+
+
+class OwnFeatures:
+    """An atom (i, value) for each entry that a user's function gives for a game's last state.
+
+    Atoms are numbered as they are first seen in an episode, so the values may have any range.
+    """
+
+    def __init__(self, name: str, flag: str) -> None:
+        self._function, self._flag = resolve(name, flag), flag
+        self._numbers: dict[tuple, int] = {}
+
+    def values(self, game: Game) -> list:
+        try:
+            given = self._function(game.last_observation, game.last_info)
+        except Exception as error:
+            raise RunError(f"--{self._flag} raised {describe_with_place(error)}") from error
+        return list(self._entries(given))
+
+    def atoms(self, game: Game) -> int:
+        numbers, pairs = self._numbers, enumerate(self.values(game))
+        return sum(1 << numbers.setdefault(pair, len(numbers)) for pair in pairs)
+
+    def _entries(self, given: Any) -> Iterator:
+        if isinstance(given, np.ndarray | np.generic):
+            given = given.ravel().tolist()
+        for item in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(item, list | tuple | np.ndarray | np.generic):
+                yield from self._entries(item)
+            elif isinstance(item, int | float | str | None):
+                yield item
+            else:
+                raise RunError(f"--{self._flag} must give numbers or words, and gave {item!r:.60}")
+
+    def get_state(self) -> list[tuple]:
+        return list(self._numbers)
+
+    def set_state(self, atoms: Sequence[Sequence]) -> None:
+        self._numbers = {tuple(atom): number for number, atom in enumerate(atoms)}
+
+
+def own_features(config: Config) -> dict[str, OwnFeatures]:
+    """By the name of the flag, for each level that has a user's function."""
+    flags = ("low_level_features", "high_level_features")
+    return {flag: OwnFeatures(name, flag) for flag in flags if (name := getattr(config, flag))}
 
 
 class Tiles:

@@ -1,5 +1,6 @@
 """The replay, the network and its update."""
 
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,11 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
-from common.nets.export import Exporter
-from common.nets.optimizers import Adam
-from common.nets.update import assign_variables, read_variables
+from common.nets.acting import ActingNetworks
+from common.nets.layout import Weights
+from common.nets.optimizers import RMSprop, choose
+from common.nets.trained import Trained
+from common.nets.trainer import Trainer
 from common.randomness import stream
 from common.run import console
 from common.run.metrics import Row
@@ -27,12 +30,19 @@ class Learner:
         self._support = config.support
         self.replay = Replay(config.replay_capacity, spec, num_actions, config.plans_ahead)
         self.model = build_network(config, spec, num_actions)
-        self._trainable = [variable.value for variable in self.model.trainable_variables]
-        self._optimizer = _make_optimizer(config, self._trainable)
-        self._variables = [v.value for v in self.model.variables] + self._optimizer.variables
-        self._exporter = Exporter(self.model)
-        self.layout = self._exporter.layout
-        self.weights = self._exporter.arrays()  # What actors plan with.
+        rmsprop = functools.partial(
+            RMSprop, decay=config.rmsprop_decay, epsilon=config.rmsprop_epsilon
+        )
+        self._network = Trained(
+            self.model,
+            config.learning_rate,
+            has_target=False,
+            optimizer=choose(config.optimizer, rmsprop=rmsprop),
+            max_norm=config.max_grad_norm,
+        )
+        self._acting = ActingNetworks({"network": self.model}, spec.history)
+        self._trainer = Trainer([self._network], self._acting, self._step)
+        self.layout = self._acting.layouts["network"]
         size = config.batch_size
         example = self._make_batch(
             np.zeros((size, *spec.shape), spec.dtype),
@@ -40,9 +50,14 @@ class Learner:
             np.zeros(size, np.float32),
         )
         self._updates = UpdatePipeline(
-            self._gradient_step, self._draw_batch, example, self._variables, lead
+            self._trainer.step_and_export, self._draw_batch, example, self._trainer.variables, lead
         )
         self._warned = False
+
+    @property
+    def weights(self) -> Weights:
+        """What actors plan with."""
+        return self._acting.weights
 
     def add_episode(self, frames: np.ndarray, targets: np.ndarray, returns: np.ndarray) -> None:
         self._updates.settle()
@@ -64,7 +79,8 @@ class Learner:
 
     def finish_update(self) -> Row:
         """Replaces `weights`. The old ones stay intact for whoever holds them."""
-        stats, self.weights = self._updates.take()
+        stats, weights = self._updates.take()
+        self._acting.load(weights)
         return stats
 
     def _draw_batch(self, update: int) -> Batch:
@@ -77,54 +93,29 @@ class Learner:
         encoded = returns if self._support is None else self._support.encode(returns)
         return Batch(observation, target, returns, encoded)
 
-    def _gradient_step(self, *tensors: tf.Tensor) -> tuple[dict, list[tf.Tensor]]:
-        batch = Batch(*tensors)
-        with tf.GradientTape() as tape:
-            outputs = self.model(tf.cast(batch.observation, tf.float32), training=True)
-            terms = losses(outputs, batch, self._trainable, self._config)
-        gradients = tape.gradient(terms["loss"], self._trainable)
-        norm = terms["global_gradients_norm"] = tf.linalg.global_norm(gradients)
-        if self._config.max_grad_norm is not None:
-            gradients, _ = tf.clip_by_global_norm(gradients, self._config.max_grad_norm, norm)
-        self._optimizer.apply(gradients)
-        return terms, self._exporter.weights()
+    def _step(self, *tensors: tf.Tensor) -> dict[str, tf.Tensor]:
+        batch, network = Batch(*tensors), self._network
+        with network.tape() as tape:
+            outputs = network(tf.cast(batch.observation, tf.float32))
+            terms = losses(outputs, batch, network.weights, self._config)
+        return terms | {"global_gradients_norm": network.descend(tape, terms["loss"])}
 
     def save_weights(self, path: Path) -> None:
         self._updates.settle()
         self.model.save_weights(path)
 
     def load_weights(self, path: Path) -> None:
-        self.model.load_weights(path)
-        self.weights = self._exporter.arrays()
+        self._trainer.load_weights(self.model, path)
 
     def get_state(self) -> dict[str, Any]:
         self._updates.settle()
-        return {
-            "variables": read_variables(self._variables),
-            "updates": self._updates.taken,
-            # Exported anew, they could differ in the last digit from those of the fused update.
-            "weights": self.weights,
-            "replay": self.replay.get_state(),
-        }
+        own = {"updates": self._updates.taken, "replay": self.replay.get_state()}
+        return self._trainer.get_state() | own
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        assign_variables(self._variables, state["variables"])
-        self._updates.taken, self.weights = state["updates"], state["weights"]
+        self._trainer.set_state({"acting": state.get("weights"), **state})  # Its name in 0.2.1.
+        self._updates.taken = state["updates"]
         self.replay.set_state(state["replay"])
 
     def close(self) -> None:
         self._updates.close()
-
-
-def _make_optimizer(config: Config, weights: list[tf.Variable]) -> Adam:
-    if config.optimizer == "adam":
-        return Adam(weights, config.learning_rate)
-    return rmsprop(weights, config.learning_rate, config.rmsprop_decay, config.rmsprop_epsilon)
-
-
-def rmsprop(weights: list[tf.Variable], rate: float, decay: float, epsilon: float) -> Adam:
-    """s <- decay s + (1 - decay) g^2;  w <- w - rate g / (sqrt(s) + epsilon).
-
-    Keras 3's divides by sqrt(s + epsilon), which changes the step threefold at epsilon 0.1.
-    """
-    return Adam(weights, rate, beta1=0.0, beta2=decay, epsilon=epsilon, debias=False)

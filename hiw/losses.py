@@ -28,8 +28,11 @@ def losses(
 ) -> dict[str, tf.Tensor]:
     """L = CE(target, policy) + value_factor l_v + regularization_factor sum(theta^2) / 2.
 
+    That is the loss of pi-IW (Junyent et al. 2019), with the value term of pi-IW+ (2021).
+
     Args:
       outputs: the network's "policy" [B, A] and "value" [B, K], or [B, 1] for a plain value.
+      batch: gives the [B, A] target policies, and the returns as [B] or on the support as [B, K].
       weights: theta, the trainable variables.
 
     Returns:

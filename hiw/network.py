@@ -8,6 +8,7 @@ import numpy as np
 
 from common.envs.observations import ObservationSpec
 from common.nets.initialisers import glorot
+from common.nets.torsos import users_torso
 from common.randomness import stream
 from hiw.config import Config
 
@@ -33,9 +34,12 @@ def build_network(config: Config, spec: ObservationSpec, num_actions: int) -> ke
     units = config.model_dense_units
     # For vectors, a dense layer takes the place of the convolutions.
     convs, dense = (CONVS, [units]) if spec.is_image else ((), [units, units])
-    scaled = config.scale_pixels and spec.dtype == "uint8"
-    x = keras.layers.Rescaling(1 / 255)(observation) if scaled else observation
-    outputs = {"hidden": torso(x, convs, dense, norm, rng)}
+    if torso := users_torso(config, spec):
+        outputs = {"hidden": torso(observation)}
+    else:
+        scaled = config.scale_pixels and spec.dtype == "uint8"
+        x = keras.layers.Rescaling(1 / 255)(observation) if scaled else observation
+        outputs = {"hidden": papers_torso(x, convs, dense, norm, rng)}
     heads = {"policy": num_actions}
     if config.compute_value:
         heads["value"] = config.support.size if config.support else 1
@@ -47,7 +51,7 @@ def build_network(config: Config, spec: ObservationSpec, num_actions: int) -> ke
     return keras.Model(observation, outputs)
 
 
-def torso(
+def papers_torso(
     x: keras.KerasTensor,
     convs: Sequence[Conv],
     units: Sequence[int],

@@ -46,7 +46,7 @@ def draw_step(tree: Tree, config: Config, score: float, beam: Sequence[Node] = (
     root = tree.root
     depth = max(node.depth for node in tree.nodes) - root.depth
     panels = {f"step {root.depth}, return {score:g}": _picture(root)}
-    if root.abstract:  # An episode at one level has no tiles.
+    if root.abstract and not config.high_level_features:  # Otherwise there are no tiles.
         panels["high-level tiles"] = _tiles(root, config)
     if beam:
         # Nodes in other rooms or scenes would only smear the picture.

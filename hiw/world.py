@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from common.distributions import expectation, softmax
-from common.envs.game import Outcome
-from common.envs.playthrough import last_numbers
+from common.envs.game import Game, Outcome
+from common.envs.playthrough import last_numbers, legal_actions
 from common.envs.simulator import Snapshot, make_simulator
 from common.envs.snapshots import draws_no_noise
-from common.errors import GameError, RunError
+from common.errors import RunError
 from common.nets.evaluator import Evaluator, Outputs
 from common.nets.layout import Layout
 from common.run import console
 from hiw.config import Config
 from hiw.environment import make_game
-from hiw.features import Tiles, basic_atoms, dynamic_atoms
+from hiw.features import Tiles, basic_atoms, dynamic_atoms, own_features
 from hiw.planning.tree import Node, Sight
 
 _NO_NUMBERS: Mapping[str, float] = {}
@@ -53,6 +53,7 @@ class World:
             config.downsampling_tiles_w,
             config.downsampling_pix_values,
         )
+        self.own_features = own_features(config)
         self._uniform = [1 / self.num_actions] * self.num_actions
         self._filmed = game.env if config.render and game.is_atari else None
         self._warned = False
@@ -60,15 +61,17 @@ class World:
     def reset(self, seed: int, guided: bool, two_levels: bool) -> Node:
         """Starts an episode. Unless it is `guided`, its nodes have a uniform policy."""
         self._seed, self._guided, self._two_levels = seed, guided, two_levels
+        for features in self.own_features.values():
+            features.set_state([])
         outcome = self._real.reset(seed)
-        return self._make_node(outcome, self._simulator.capture(self._real), None)
+        return self._make_node(self._real, outcome, self._simulator.capture(self._real), None)
 
     def actions(self, node: Node) -> Sequence[int]:
         return node.state.legal
 
     def successor(self, node: Node, action: int, index: int) -> Node:
         outcome, snapshot = self._simulator.step(node.state.snapshot, action, (self._seed, index))
-        return self._make_node(outcome, snapshot, node.state)
+        return self._make_node(self._simulator.game, outcome, snapshot, node.state)
 
     def execute(self, root: Node, action: int) -> Node:
         """Plays an action for real. Returns the root's child, unless the game did otherwise."""
@@ -87,9 +90,12 @@ class World:
                 f"{self._config.env} is stochastic, and width-based search plans as if it were "
                 "not; the tree is dropped whenever the game does not follow it"
             )
-        return self._make_node(outcome, self._simulator.capture(self._real), root.state)
+        return self._make_node(self._real, outcome, self._simulator.capture(self._real), root.state)
 
-    def _make_node(self, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None) -> Node:
+    def _make_node(
+        self, game: Game, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None
+    ) -> Node:
+        """Of the `outcome` that `game` has just given."""
         frame = outcome.frame
         frames = (*earlier.frames[1:], frame) if earlier else self._spec.first_stack(frame)
         screen = self._filmed.render() if self._filmed else None
@@ -104,33 +110,35 @@ class World:
         if self._config.plans_ahead:
             self._show_to_frontier(node, outcome, earlier)
         elif not state.over:  # Or nothing would read them.
-            self._judge(node, outcome)
+            self._describe(node, game, outcome)
         return node
 
     def _legal(self, outcome: Outcome) -> Sequence[int]:
-        if (mask := outcome.mask) is None or mask.all() or _ends(outcome):
-            return self._all_actions
-        if not mask.any():
-            raise GameError(f"{self._real.name} allows no action, but its episode has not ended")
-        return np.flatnonzero(mask).tolist()
+        mask = None if _ends(outcome) else legal_actions(self._real, outcome.info, is_over=False)
+        return self._all_actions if mask is None or mask.all() else np.flatnonzero(mask).tolist()
 
     def _show_to_frontier(self, node: Node, outcome: Outcome, earlier: GameState | None) -> None:
         lost_life = self._config.use_lives and earlier and node.state.lives < earlier.lives
         look = zlib.crc32(outcome.frame.tobytes())  # Python's hashes differ between processes.
         is_whole = self._spec.history == 1
         node.sight = Sight(self._tiles.numbers(outcome), look, is_whole, bool(lost_life))
-        if self._guided and not node.terminal and not self._consult(node)["policy"].any():
+        if self._guided and not node.terminal and not self._evaluate(node)["policy"].any():
             node.policy = ()  # An untrained network has no advice to give.
 
-    def _judge(self, node: Node, outcome: Outcome) -> None:
+    def _describe(self, node: Node, game: Game, outcome: Outcome) -> None:
         """Gives the node its policy, its value and its features."""
-        hidden = self._consult(node)["hidden"]
-        basic = self._config.features == "BASIC"
-        node.features = basic_atoms(outcome.info) if basic else dynamic_atoms(hidden)
+        hidden, own = self._evaluate(node)["hidden"], self.own_features
+        if low := own.get("low_level_features"):
+            node.features = low.atoms(game)
+        elif self._config.features == "BASIC":
+            node.features = basic_atoms(outcome.info)
+        else:
+            node.features = dynamic_atoms(hidden)
         if self._two_levels:
-            node.abstract = self._tiles.atoms(outcome)
+            high = own.get("high_level_features")
+            node.abstract = high.atoms(game) if high else self._tiles.atoms(outcome)
 
-    def _consult(self, node: Node) -> Outputs:
+    def _evaluate(self, node: Node) -> Outputs:
         """Gives the node its policy and its value. Returns all the network's outputs."""
         outputs = self.network(node.state.frames)
         if (legal := node.state.legal) is not self._all_actions:

@@ -76,6 +76,7 @@ class Game:
         self.env = env
         self.step_limit = self.own_limit = step_limit
         self.elapsed = 0
+        self.last_observation: Any = None  # As the game gave it, and so only until its next step.
         self.last_info: Mapping[str, Any] = {}
         self._is_current = is_current
         for kind in ("action_space", "observation_space"):
@@ -197,7 +198,7 @@ class Game:
         return Outcome(self._frame(observation), reward, False, False, info)
 
     def _frame(self, observation: Any) -> np.ndarray:
-        frame = self.encoder(observation)
+        frame, self.last_observation = self.encoder(observation), observation
         if self._has_floats and not np.isfinite(frame).all():
             raise GameError(
                 f"{self.name} gave a {_fault(frame)} observation on move {self.elapsed}"

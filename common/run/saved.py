@@ -1,12 +1,13 @@
 """Opens a run folder, which may be a stranger's, to play with its agent."""
 
 import dataclasses
+import shlex
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from common import programs
-from common.config import ask_to_repeat, modules_of, recorded_settings
+from common.config import modules_of, recorded_settings, repeated, untrusted
 from common.envs.game import Game
 from common.errors import UsageError, describe
 from common.film import RENDERED
@@ -39,7 +40,10 @@ class SavedRun:
         for name, modules in modules_of(config_class, recorded).items():
             flag = "env" if name == "env_kwargs" else name  # They go to the game that is named.
             if modules - set(trust) and flag not in named:
-                raise UsageError(ask_to_repeat(self.folder, flag, recorded[flag], modules))
+                remedy = f"add --trust={shlex.quote(','.join(sorted(modules)))}"
+                if flag in ("env", "torso"):
+                    remedy = repeated(flag, recorded[flag])
+                raise untrusted(self.folder, modules, remedy)
         # It plays in this process, so its game need not be one that workers could import.
         self.config = config_class(
             **recorded | named | dict.fromkeys({"workers"} & recorded.keys(), 1)

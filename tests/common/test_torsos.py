@@ -32,7 +32,7 @@ from tests.programs import GAME, PROGRAMS
 
 VECTOR = ObservationSpec((5,), np.dtype("f4"))
 GRID = ObservationSpec((2 + 4 * 3 * 2 + 1,), np.dtype("f4"), 2, grid_shape=(4, 3, 2), grid_start=2)
-LEARNERS = ["alphazero", "temporl", "ddpg", "muzero", "doublegum", "td3"]
+LEARNERS = ["hiw", "alphazero", "temporl", "ddpg", "muzero", "doublegum", "td3"]
 
 
 def build(name, spec=VECTOR, seed=0):
@@ -84,7 +84,7 @@ def test_a_bad_torso_is_refused_with_the_cause(name, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*LEARNERS, "alphazero workers", "muzero workers"])
+@pytest.mark.parametrize("name", [*LEARNERS, "hiw workers", "alphazero workers", "muzero workers"])
 def test_any_torso_trains_resumes_exactly_and_is_evaluated(name, tmp_path, monkeypatch):
     program, torso = PROGRAMS[name.split()[0]], "tests.common.torsos:everything"
     settings = {"torso": torso, "optimizer": "sgd"} | ({"workers": 2} if " " in name else {})
@@ -92,7 +92,7 @@ def test_any_torso_trains_resumes_exactly_and_is_evaluated(name, tmp_path, monke
     advance, calls = runner._Run._advance, iter(range(10**6))
 
     def advance_and_stop(*args):
-        if next(calls) == program.length // 2:
+        if next(calls) == min(program.length // 2, 20):
             signal.raise_signal(signal.SIGTERM)
         return advance(*args)
 
