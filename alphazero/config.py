@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 from alphazero.names import game_id, is_authors_game, unused_flags
 from alphazero.planning.planners import PLANNERS, find_planner, planner_name
-from common import config as common
-from common.config import DeepConfig, WorkersConfig, option
+from common.config import DeepConfig, Measures, WorkersConfig, option
 from common.errors import UsageError
+from common.flags import options
 
 _WITHOUT_NETWORK = {"n_ep": 1, "eval_freq": 20}
 MOERLANDS_HORIZON, LIKMETAS_HORIZON = 300, 50
@@ -24,7 +24,7 @@ _NETWORK_FLAGS = (
 class GameConfig(DeepConfig):
     EXPLORES: ClassVar[bool] = False  # If true, Chain and Toy are the uncertainty agent's games.
 
-    env: str = common.game_option(
+    env: str = options.game(
         "CartPole-v1",
         "The game: Taxi, TaxiEasy, RiverSwim, RiverSwim-continuous, Cliff, RaceStrategy, Trading, "
         "Chain, Chain-25, Toy; a Gymnasium id, with wrappers as in CartPole-v1r; or module:Id.",
@@ -64,6 +64,7 @@ class GameConfig(DeepConfig):
 class Config(WorkersConfig, GameConfig):
     """For `alphazero.main`. The defaults are Moerland's with a network, and otherwise Likmeta's."""
 
+    VARIANTS: ClassVar[tuple[str, ...]] = ("planner",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("n_ep",)
     PRESET_FLAG: ClassVar[str] = "planner"
 
@@ -73,12 +74,12 @@ class Config(WorkersConfig, GameConfig):
         "the two AlphaZeros train a network, and the others are only evaluated.",
         names_code=True,
     )
-    n_ep: int | None = common.length_option(
+    n_ep: int | None = options.length(
         500,
         "Length of the run, in training episodes. A planner without a network plays none: it is "
         "evaluated once for each --eval_freq of them, and its default is 1.",
     )
-    max_episode_steps: int | None = common.horizon_option(
+    max_episode_steps: int | None = options.horizon(
         "max_ep_len",
         "On the authors' games, wrapped ids and Atari the default is 300, or 50 without a network.",
     )
@@ -87,7 +88,7 @@ class Config(WorkersConfig, GameConfig):
         "Steps that a planner looks ahead; None is no limit. On games that are not the authors', "
         "the default is 1,000, or 50 without a network.",
         at_least=1,
-        at_most=common.LONGEST_EPISODE,
+        at_most=options.LONGEST_EPISODE,
     )
     eval_freq: int = option(
         0,
@@ -101,7 +102,7 @@ class Config(WorkersConfig, GameConfig):
         "Search in evaluations. If false, the agent takes the action of the network's largest "
         "prior.",
     )
-    workers: int = common.workers_option(
+    workers: int = options.workers(
         "Processes that play evaluation episodes. No result depends on it.", may_change=True
     )
     use_sampler: bool = option(
@@ -152,11 +153,17 @@ class Config(WorkersConfig, GameConfig):
         "horizon is worth 0.",
     )
     lr: float = option(0.001, "Learning rate of the network.", above=0)
-    batch_size: int = common.batch_option(32)
+    batch_size: int = options.batch(32)
     data_size: int = option(1000, "Positions that the replay holds.", at_least=1, at_most=10**8)
     n_epochs: int = option(1, "Passes over the replay after each episode.", at_least=1)
     n_hidden_layers: int = option(2, "Hidden layers of the network.", at_least=0, at_most=100)
-    n_hidden_units: int = common.width_option(128, "Units in each hidden layer.")
+    n_hidden_units: int = options.width(128, "Units in each hidden layer.")
+
+    @classmethod
+    def measures(cls, settings: Mapping[str, Any]) -> Measures:
+        if find_planner(settings["planner"]).has_network:
+            return Measures("traces", can_search=True, evaluation_searches=settings["eval_search"])
+        return Measures("simulator calls", can_search=True, evaluation_searches=True)
 
     @classmethod
     def preset_in(cls, given: Mapping[str, Any]) -> dict[str, Any]:

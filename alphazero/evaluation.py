@@ -10,10 +10,11 @@ from alphazero.config import Config
 from alphazero.drawing import Sketch
 from alphazero.planning.ensemble import Extended, Order, Sampler, extend
 from alphazero.policies import SearchPolicy
-from common.nets.layout import Layout, Weights
+from common.inference.layout import Layout, Weights
 from common.play import Episode, Player
 from common.randomness import stream
-from common.workers import TaskQueue, start_pool
+from common.workers.start import start_pool
+from common.workers.task_queue import TaskQueue
 
 _TASKS_PER_WORKER = 2
 

@@ -13,12 +13,12 @@ from alphazero.config import Config
 from alphazero.minibatches import minibatches
 from alphazero.network import build_network
 from common.envs.game import Game
-from common.nets.acting import ActingNetworks
-from common.nets.layout import Weights
+from common.inference.acting import ActingNetworks
+from common.inference.layout import Weights
+from common.learning.replay import Ring
 from common.nets.optimizers import RMSprop, choose
 from common.nets.trained import Trained
 from common.nets.trainer import Trainer
-from common.replay import Ring
 from common.run.metrics import Row, Window
 
 AUTHORS_RMSPROP = functools.partial(RMSprop, decay=0.9, epsilon=1e-10, as_tf1=True)

@@ -20,7 +20,7 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     from alphazero.replay import BEST_EPISODE_FILE
     from common.envs.check import check_game
     from common.envs.simulator import check_simulator
-    from common.limits import frame_bytes, require_memory, require_update_fits
+    from common.machine.limits import frame_bytes, require_memory, require_update_fits
     from common.nets.backend import start_tensorflow
     from common.run.agent import Agent
     from common.run.folder import RunFolder
@@ -55,10 +55,7 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         unit="episodes",
         length=episodes,
         counted="episodes",
-        step_unit=unit,
         evaluates_itself=bool(config.eval_freq),
-        eval_searches=config.eval_search or not config.has_network,
-        can_search=True,
         plays_whole_episodes=not config.has_network,
     )
     outputs = [BEST_EPISODE_FILE, *(["trees"] if config.visualize else [])]

@@ -17,7 +17,7 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
         return Player(game, SearchPolicy(config, None))
     start_tensorflow(threads=None)
     from alphazero.network import build_network
-    from common.nets.export import Exporter
+    from common.inference.export import Exporter
 
     model = build_network(config, game)
     model.load_weights(weights)

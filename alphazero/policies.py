@@ -8,12 +8,12 @@ from alphazero.drawing import Sketch, sketch
 from alphazero.planning.ensemble import Sampler
 from alphazero.planning.planner import Options, argmax, scheduled_budget
 from alphazero.planning.planners import make_planner
-from common.config import shared_fields
-from common.distributions import among_legal, softmax
 from common.envs.game import SHARED_CAP
 from common.envs.playthrough import Playthrough
-from common.nets.evaluator import Evaluator
-from common.nets.layout import Layout
+from common.flags.settings import shared_fields
+from common.inference.evaluator import Evaluator
+from common.inference.layout import Layout
+from common.learning.distributions import among_legal, softmax
 from common.randomness import draw_weighted
 
 

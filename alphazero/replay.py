@@ -5,7 +5,7 @@ import json
 from common import cli
 from common.errors import RunError, UsageError
 from common.evaluate import OpenConfig as Config
-from common.outputs import output_path
+from common.flags.outputs import output_path
 
 BEST_EPISODE_FILE = "best_episode.json"
 
@@ -13,7 +13,7 @@ BEST_EPISODE_FILE = "best_episode.json"
 def main(config: Config) -> float:
     """Returns the return, which must be the one that was recorded."""
     run = config.open()
-    from common import film  # Late, so that --help and bad flags are answered at once.
+    from common.evaluation import film  # Late, so that --help and bad flags are answered at once.
     from common.play import Episode
 
     video = config.video and output_path("video", config.video, (".mp4",))

@@ -19,7 +19,7 @@ WIDE = {"high_level_width": None, "downsampling_tiles_w": 16, "downsampling_tile
 
 def time_step(config: Config, cached: int) -> tuple[float, int, int]:
     """The median seconds, cached nodes and new nodes of a step on a tree grown beforehand."""
-    from common.nets.export import Exporter
+    from common.inference.export import Exporter
     from hiw.network import build_network
 
     game = make_game(config)

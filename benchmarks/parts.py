@@ -17,10 +17,10 @@ from benchmarks import blocks_table
 from benchmarks.references import ask_peer, bare_loop, calls_per_second
 from benchmarks.training import time_command, timed
 from common.envs.game import make_game
+from common.learning.support import Support
 from common.nets.backend import start_tensorflow
 from common.run.folder import METRICS_FILE
 from common.run.record import CONFIG_FILE, FORMAT_VERSION
-from common.support import Support
 from muzero.config import Config
 from muzero.model import Inputs, LearntModel
 from muzero.search.search import Search

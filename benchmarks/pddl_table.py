@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from common import cli
-from common.config import Settings, option
+from common.config import option
 from common.errors import UsageError
-from common.outputs import as_text, output_path
+from common.flags.outputs import as_text, output_path
+from common.flags.settings import Settings
 from common.run import console
 from hiw.strips.grounding import ground
 from hiw.strips.reading import read_task, show

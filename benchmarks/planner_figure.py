@@ -17,9 +17,9 @@ from matplotlib.ticker import EngFormatter, NullFormatter
 
 from alphazero import environment
 from alphazero.games.race import Race
+from common.evaluation.saved import SavedRun
 from common.results.runs import find_runs, read_series
 from common.results.statistics import margin
-from common.run.saved import SavedRun
 
 GRID_POINTS, DRAWS = 141, 2000
 

@@ -31,11 +31,11 @@ _PAPER_TEXT = {
 PAPER = {name: np.array([row.split() for row in rows], float) for name, rows in _PAPER_TEXT.items()}
 
 
-def score(decay: str, longest_hold: int, seed: int) -> tuple[float, float]:
+def score(decay: str, max_skip: int, seed: int) -> tuple[float, float]:
     """R and D of one run."""
     config = TabularConfig(
         env="lava3",
-        max_skips=longest_hold,
+        max_skips=max_skip,
         agent_eps_decay=decay,  # type: ignore[arg-type]
         agent_eps=0.1 if decay == "const" else 1.0,
         seed=seed,
@@ -55,14 +55,14 @@ def main(seeds: int) -> None:
     print("| J |", " | ".join(f"{decay} R | {decay} D" for decay in PAPER), "|")
     print("|---" * 7 + "|")
     worst = 0.0
-    for longest_hold in range(1, 17):
+    for max_skip in range(1, 17):
         cells = []
         for decay, published in PAPER.items():
-            ours = np.mean([score(decay, longest_hold, seed) for seed in range(seeds)], axis=0)
-            theirs = published[:, longest_hold - 1]
+            ours = np.mean([score(decay, max_skip, seed) for seed in range(seeds)], axis=0)
+            theirs = published[:, max_skip - 1]
             worst = max(worst, abs(ours[0] - theirs[0]))
             cells += [f"{ours[0]:.2f} ({theirs[0]:.2f})", f"{ours[1]:.1f} ({theirs[1]:.1f})"]
-        print(f"| {longest_hold} |", " | ".join(cells), "|", flush=True)
+        print(f"| {max_skip} |", " | ".join(cells), "|", flush=True)
     print(f"\nThe paper's figures are in brackets. The largest difference in R is {worst:.3f}.")
 
 

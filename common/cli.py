@@ -12,9 +12,9 @@ from typing import Any, NoReturn, TypeVar
 
 from absl import app, flags
 
-from common.config import Settings, flags_of
 from common.errors import Interrupted, RunError, UsageError
 from common.flags.setting import Setting, is_boolean
+from common.flags.settings import Settings, flags_of
 from common.run import console
 from common.run.signals import stopping_at_once
 

@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from common import cli, programs
-from common.config import LONGEST_EPISODE, AgentConfig, option, without_aliases
+from common import cli
+from common.config import AgentConfig
 from common.errors import RunError, UsageError
+from common.flags.options import LONGEST_EPISODE
+from common.flags.settings import option, without_aliases
+from common.run import programs
 from common.sweep import SeedsConfig
 
 if TYPE_CHECKING:

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from common import cli
-from common.config import LARGEST_SEED, Settings, option
 from common.errors import UsageError
-from common.outputs import output_path
+from common.flags.options import LARGEST_SEED
+from common.flags.outputs import output_path
+from common.flags.settings import Settings, option
 
 if TYPE_CHECKING:
+    from common.evaluation.saved import SavedRun
     from common.play import Episode
-    from common.run.saved import SavedRun
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,7 @@ class OpenConfig(Settings):
         sys.path[:] = [entry for entry in sys.path if entry not in inside]
         if self.env or self.torso or self.trust or Path(__file__).is_relative_to(folder):
             sys.path += inside
-        from common.run.saved import SavedRun
+        from common.evaluation.saved import SavedRun
 
         return SavedRun(self.run, self.trust or (), env=self.env, torso=self.torso)
 
@@ -64,7 +65,7 @@ def main(config: Config) -> list["Episode"]:
     """Prints the mean return with its interval, and returns the episodes."""
     run = config.open()
     # Imported late, so that --help and bad flags are answered at once.
-    from common.film import film
+    from common.evaluation.film import film
     from common.randomness import stream
     from common.results.statistics import describe_mean
     from common.run import console

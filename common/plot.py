@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from common import cli
-from common.config import Settings, option
 from common.errors import UsageError
-from common.outputs import PICTURES, output_path
+from common.flags.outputs import PICTURES, output_path
+from common.flags.settings import Settings, option
 
 if TYPE_CHECKING:
     from common.results.curves import Curve

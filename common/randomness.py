@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from common.compiled import compiled
+from common.machine.compiled import compiled
 
 
 def stream(seed: int, purpose: str, index: int = 0) -> np.random.Generator:

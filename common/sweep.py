@@ -12,9 +12,11 @@ from typing import Any, ClassVar
 
 from absl import flags
 
-from common import cli, programs
-from common.config import MOST_WORKERS, Settings, flags_of, option
+from common import cli
 from common.errors import RunError, UsageError, describe
+from common.flags.options import MOST_WORKERS
+from common.flags.settings import Settings, flags_of, option
+from common.run import programs
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

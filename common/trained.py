@@ -10,13 +10,13 @@ import numpy as np
 
 from common.envs.playthrough import Playthrough
 from common.errors import UsageError
+from common.evaluation.saved import SavedRun
 from common.randomness import stream
-from common.run.saved import SavedRun
 
 if TYPE_CHECKING:
     import keras
 
-    from common.nets.acting import ActingNetworks
+    from common.inference.acting import ActingNetworks
 
 
 class TrainedAgent:
@@ -119,6 +119,6 @@ class TrainedAgent:
     @functools.cached_property
     def _acting(self) -> "ActingNetworks":
         network = self._network
-        from common.nets.acting import ActingNetworks  # Late, since it imports Keras.
+        from common.inference.acting import ActingNetworks  # Late, since it imports Keras.
 
         return ActingNetworks({"model": network}, self._view.game.spec.history)

@@ -6,7 +6,7 @@ import numpy as np
 
 from common.config import reached
 from common.envs.playthrough import Playthrough
-from common.film import film
+from common.evaluation.film import film
 from common.play import Player, random_policy, summarise
 from common.randomness import stream
 from common.run.checkpoint import State

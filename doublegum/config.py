@@ -4,15 +4,16 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from common import config as common
 from common.config import DeepConfig, option
 from common.errors import UsageError
+from common.flags import options
 
 STREAM_UNITS = 256  # Of the two duelling streams, whatever the trunk is.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SharedConfig(DeepConfig):
+    VARIANTS: ClassVar[tuple[str, ...]] = ("policy",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("max_timesteps",)
     PRESET_FLAG: ClassVar[str] = "policy"
 
@@ -20,9 +21,9 @@ class SharedConfig(DeepConfig):
         0,
         "Seed of every random stream; -1 draws one below 10,000.",
         at_least=-1,
-        at_most=common.LARGEST_SEED,
+        at_most=options.LARGEST_SEED,
     )
-    max_timesteps: int | None = common.length_option(100_000, "Length of the run, in steps.")
+    max_timesteps: int | None = options.length(100_000, "Length of the run, in steps.")
     start_timesteps: int = option(2000, "Steps before learning starts.", at_least=0)
     random_sampling: bool = option(True, "Act uniformly at random until learning starts.")
     discount: float = option(0.99, "Discount of one step.", at_least=0, at_most=1)
@@ -32,8 +33,8 @@ class SharedConfig(DeepConfig):
         above=0,
         at_most=1,
     )
-    batch_size: int = common.batch_option(256)
-    replay_size: int = common.replay_option(1_000_000)
+    batch_size: int = options.batch(256)
+    replay_size: int = options.replay(1_000_000)
     nstep: int = option(
         1, "Rewards that one TD target sums before it bootstraps.", at_least=1, at_most=10_000
     )
@@ -80,7 +81,7 @@ class Config(SharedConfig):
     policy: Literal["DoubleGum", "DQN", "DDQN", "DuellingDQN", "DuellingDDQN"] = option(
         "DoubleGum", "The agent."
     )
-    network: tuple[int, ...] = common.width_option(
+    network: tuple[int, ...] = options.width(
         (256, 256), "Widths of the hidden layers in the Q-network's trunk."
     )
     network_lr: float = option(3e-4, "Learning rate of the Q-network.", above=0)
@@ -113,10 +114,10 @@ class ContinuousConfig(SharedConfig):
     policy: Literal["DoubleGum", "DDPG", "TD3", "FinerTD3"] = option(
         "DoubleGum", "The agent. FinerTD3 is TD3 with --ensemble=5 --pessimism=1."
     )
-    env: str = common.game_option(
+    env: str = options.game(
         "Pendulum-v1", "Gymnasium id, or module:Id, of a game with Box actions."
     )
-    max_timesteps: int | None = common.length_option(1_000_000, "Length of the run, in steps.")
+    max_timesteps: int | None = options.length(1_000_000, "Length of the run, in steps.")
     start_timesteps: int = option(10_000, "Steps before learning starts.", at_least=0)
     eval_freq: int = option(
         10_000, "Steps between evaluations, and between the files of --log_td.", at_least=1
@@ -141,15 +142,13 @@ class ContinuousConfig(SharedConfig):
         1.0, "Share of the way that each update moves the target actor.", above=0, at_most=1
     )
 
-    actor: tuple[int, ...] = common.width_option((256, 256), "Widths of the actor's hidden layers.")
+    actor: tuple[int, ...] = options.width((256, 256), "Widths of the actor's hidden layers.")
     actor_lr: float = option(3e-4, "Learning rate of the actor.", above=0)
     actor_groups: int = option(
         16, "Groups of the actor's GroupNorm layers; 0 leaves them out.", at_least=0
     )
     actor_sn: bool = option(False, "Apply spectral normalisation to the actor.")
-    critic: tuple[int, ...] = common.width_option(
-        (256, 256), "Widths of each critic's hidden layers."
-    )
+    critic: tuple[int, ...] = options.width((256, 256), "Widths of each critic's hidden layers.")
     critic_lr: float = option(3e-4, "Learning rate of the critics.", above=0)
     critic_groups: int = option(
         16, "Groups of the critics' GroupNorm layers; 0 leaves them out.", at_least=0

@@ -5,7 +5,7 @@ import math
 
 from common.envs.factory import game_of
 from common.envs.game import Game
-from common.film import RENDERED
+from common.evaluation.film import RENDERED
 from common.play import Player, random_policy
 from common.randomness import stream
 from doublegum.config import Config, ContinuousConfig

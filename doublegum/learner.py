@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from common.envs.game import Game
 from common.envs.playthrough import Playthrough
-from common.nets.acting import ActingNetworks
+from common.inference.acting import ActingNetworks
 from common.nets.trainer import Trainer
 from common.qlearning.transitions import unpack
 from common.randomness import stream

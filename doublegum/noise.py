@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from common import cli
-from common.config import Settings, option
+from common.config import option
 from common.errors import UsageError, describe
-from common.outputs import PICTURES, output_path
+from common.flags.outputs import PICTURES, output_path
+from common.flags.settings import Settings
 
 FITS = {  # The standardised error that each is fitted to.
     "logistic, sigma of each state": "z",

@@ -16,7 +16,7 @@ def _make_game(config: Config | ContinuousConfig) -> Game:
 
 def _load(config: Config | ContinuousConfig, game: Game, weights: Path, _: bool) -> Player:
     start_tensorflow(threads=None)
-    from common.nets.acting import ActingNetworks
+    from common.inference.acting import ActingNetworks
     from doublegum.networks import build_networks
 
     networks = build_networks(config, game)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from common.distributions import among_legal
 from common.envs.playthrough import Playthrough
+from common.learning.distributions import among_legal
 
 BEHAVIOUR_NOISE_BOUND = 2.0
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from common.envs.observations import ObservationSpec
+from common.learning.replay import FrameStore
 from common.qlearning.transitions import Transitions
-from common.replay import FrameStore
 
 
 class Replay:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from common.config import most_records
-from common.cpus import learner_threads
 from common.envs.check import check_game
-from common.limits import frame_bytes, require_update_fits
+from common.machine.cpus import learner_threads
+from common.machine.limits import frame_bytes, require_update_fits
 from common.nets.backend import start_tensorflow
 from common.run import agent, console
 from common.run.folder import RunFolder

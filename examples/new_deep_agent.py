@@ -9,17 +9,19 @@ import numpy as np
 import tensorflow as tf
 
 from common import cli
-from common.config import DeepConfig, length_option, option
-from common.distributions import among_legal
+from common.config import DeepConfig, option
 from common.envs.check import check_game
 from common.envs.factory import game_of
 from common.envs.playthrough import Playthrough
-from common.nets import acting, backend, optimizers, torsos, trained, trainer
+from common.flags import options
+from common.inference import acting
+from common.learning.distributions import among_legal
+from common.learning.replay import FrameStore, Ring
+from common.nets import backend, optimizers, torsos, trained, trainer
 from common.nets.initialisers import glorot
 from common.play import Player, random_policy
 from common.qlearning.targets import double_q_value, pick
 from common.randomness import stream
-from common.replay import FrameStore, Ring
 from common.run.folder import RunFolder
 from common.run.launch import launch
 from common.run.schedule import Callback, Schedule
@@ -29,7 +31,7 @@ BATCH, REPLAY, WARM_UP, EXPLORING_STEPS = 64, 50_000, 200, 5000
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(DeepConfig):
-    max_env_steps: int | None = length_option(30_000, "Length of the run, in steps of the game.")
+    max_env_steps: int | None = options.length(30_000, "Length of the run, in steps of the game.")
     eval_every_env_steps: int | None = option(2000, "Steps between evaluations.", at_least=1)
     lr: float = option(5e-4, "Learning rate.", above=0)
     gamma: float = option(0.99, "Discount of one step.", at_least=0, at_most=1)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NotRequired, TypedDict
 
 from common.envs.playthrough import warn_unrepeatable
-from common.nets.layout import Layout, Weights
+from common.inference.layout import Layout, Weights
 from common.randomness import draw_seed, stream
 from common.run.metrics import Row
 from hiw.config import Config

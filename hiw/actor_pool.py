@@ -5,8 +5,9 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from common.nets.layout import Layout, Weights
-from common.workers import TaskQueue, start_pool
+from common.inference.layout import Layout, Weights
+from common.workers.start import start_pool
+from common.workers.task_queue import TaskQueue
 from hiw.actor import Step, start_actor
 from hiw.config import Config
 

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from common import config as common
-from common.config import DeepConfig, Optimizer, WorkersConfig, option
+from common.config import DeepConfig, Measures, Optimizer, WorkersConfig, option
 from common.errors import UsageError
-from common.support import LOG_SUPPORT_END, Support
+from common.flags import options
+from common.learning.support import LOG_SUPPORT_END, Support
 
 _FLAT: dict[str, Any] = {"hierarchical": False}
 _NO_VALUE = {"compute_value": False, "use_value": False, "tree_policy_counts_temp": None}
@@ -35,6 +35,7 @@ _ANY_RETURN = {
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(WorkersConfig, DeepConfig):
+    VARIANTS: ClassVar[tuple[str, ...]] = ("preset",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("max_interactions",)
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "pi_hiw": {},
@@ -76,21 +77,21 @@ class Config(WorkersConfig, DeepConfig):
     )
 
     # The game and the run.
-    env: str = common.game_option("GE_MKDL-v0")
-    seed: int = common.seed_option(789)
-    max_interactions: int | None = common.length_option(
+    env: str = options.game("GE_MKDL-v0")
+    seed: int = options.seed(789)
+    max_interactions: int | None = options.length(
         1_000_000,
         "Length of the run, in generated nodes. The last episode is played out, if the game or "
         "--max_episode_steps limits it.",
     )
-    max_episode_steps: int | None = common.horizon_option(
+    max_episode_steps: int | None = options.horizon(
         on_their_games="The default is 200 on the paper's own games, and 1,200 on Atari."
     )
     atari_frameskip: int = option(15, "Atari frames in one step.", at_least=1, at_most=10_000)
     save_every_interactions: int | None = option(
         100_000, "Save this often, besides every five minutes.", at_least=1, may_change=True
     )
-    workers: int = common.workers_option(
+    workers: int = options.workers(
         "Actors, each in its own process; 1 is the paper's sequential algorithm."
     )
     render: bool = option(
@@ -178,8 +179,8 @@ class Config(WorkersConfig, DeepConfig):
 
     # Learning.
     learn: bool = option(True, "Update the network after each executed step.")
-    batch_size: int = common.batch_option(32)
-    replay_capacity: int = common.replay_option(10_000)
+    batch_size: int = options.batch(32)
+    replay_capacity: int = options.replay(10_000)
     replay_min_transitions: int = option(32, "Items that end the warm-up.", at_least=0)
     learning_rate: float = option(0.0007, "Step size.", above=0)
     rmsprop_decay: float = option(0.99, "Decay of the mean squared gradient.", at_least=0, below=1)
@@ -220,12 +221,20 @@ class Config(WorkersConfig, DeepConfig):
     eval_temp: float = option(0.01, "Temperature of the policy in evaluation.", at_least=0)
 
     @classmethod
+    def measures(cls, settings: Mapping[str, Any]) -> Measures:
+        return Measures("interactions", can_search=True)
+
+    @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         preset = super().defaults_for(given)
         chosen = {**preset, **given}
         if (family := cls.family_of(chosen)) == "atari":
             return preset | cls.authors_horizon(given, ATARI_HORIZON)
-        if cls.value_in(chosen, "env").removeprefix("hiw.games:").startswith(("GE_", "PDDL_Blocks")):
+        if (
+            cls.value_in(chosen, "env")
+            .removeprefix("hiw.games:")
+            .startswith(("GE_", "PDDL_Blocks"))
+        ):
             return preset | cls.authors_horizon(given, MAZE_HORIZON)
         keeps_support = family == "classic_control" or given.keys() & _ANY_RETURN.keys()
         return preset | {"scale_pixels": True} | ({} if keeps_support else _ANY_RETURN)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from common.distributions import softmax
+from common.learning.distributions import softmax
 from hiw.planning.tree import Node, Tree
 
 # exp(-104) is 0 in float32. The authors' agent relies on it: no count revives such an action.

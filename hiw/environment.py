@@ -10,7 +10,7 @@ from common.envs.factory import game_of
 from common.envs.game import Game
 from common.envs.simulator import check_simulator
 from common.errors import RunError, UsageError
-from common.limits import frame_bytes, require_update_fits
+from common.machine.limits import frame_bytes, require_update_fits
 from hiw.config import Config
 from hiw.features import BASIC_KEY, own_features
 from hiw.games.grid import GridGame

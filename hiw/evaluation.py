@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from common.distributions import softmax
 from common.envs.game import Game
 from common.envs.playthrough import Playthrough
-from common.nets.evaluator import Evaluator
-from common.nets.layout import Layout, Weights
+from common.inference.evaluator import Evaluator
+from common.inference.layout import Layout, Weights
+from common.learning.distributions import softmax
 from common.randomness import draw_weighted
 from hiw.config import Config
 from hiw.episode import Episode, Start, Streams

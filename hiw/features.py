@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from common.compiled import compiled
 from common.envs.game import Game, Outcome
 from common.errors import RunError, describe_with_place
 from common.flags.references import resolve
+from common.machine.compiled import compiled
 from hiw.config import Config
 
 BASIC_KEY = "basic_features"  # In a game's `info`: a whole number in 0..255 for each cell.

@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
-from common.nets.acting import ActingNetworks
-from common.nets.layout import Weights
+from common.inference.acting import ActingNetworks
+from common.inference.layout import Weights
 from common.nets.optimizers import RMSprop, choose
 from common.nets.trained import Trained
 from common.nets.trainer import Trainer

@@ -15,7 +15,7 @@ UPDATE_LEAD = 4  # On Atari, only steps with few new nodes beat an update; this 
 def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     """Starts or resumes the run that `config` describes, and returns its folder."""
     # Imported late, so that --help and bad flags are answered at once.
-    from common.cpus import learner_threads, usable_cpus
+    from common.machine.cpus import learner_threads, usable_cpus
     from common.nets.backend import start_tensorflow
     from common.run.agent import Agent
     from common.run.folder import RunFolder
@@ -38,7 +38,6 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         length=config.max_interactions,
         eval_every=config.eval_every_interactions if config.eval_episodes else None,
         save_every=config.save_every_interactions,
-        can_search=True,
     )
     summary = environment.describe(config, game)
     threads = learner_threads(actors=1 if config.ray_address else config.workers)

@@ -13,7 +13,7 @@ from hiw.evaluation import NetworkPolicy, PlanningPolicy
 
 def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     start_tensorflow(threads=None)
-    from common.nets.export import Exporter
+    from common.inference.export import Exporter
     from hiw.network import build_network
 
     model = build_network(config, game.spec, game.num_actions)

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common.video import Video
+from common.evaluation.video import Video
 from hiw.config import Config
 from hiw.planning.atoms import atoms_in
 from hiw.planning.tree import Node, Tree

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from common.distributions import expectation, softmax
 from common.envs.game import Game, Outcome
 from common.envs.playthrough import last_numbers, legal_actions
 from common.envs.simulator import Snapshot, make_simulator
 from common.envs.snapshots import draws_no_noise
 from common.errors import RunError
-from common.nets.evaluator import Evaluator, Outputs
-from common.nets.layout import Layout
+from common.inference.evaluator import Evaluator, Outputs
+from common.inference.layout import Layout
+from common.learning.distributions import expectation, softmax
 from common.run import console
 from hiw.config import Config
 from hiw.environment import make_game

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from common import config as common
-from common.config import DeepConfig, WorkersConfig, option
+from common.config import DeepConfig, Measures, WorkersConfig, option
 from common.errors import UsageError
-from common.support import LOG_SUPPORT_END
+from common.flags import options
+from common.learning.support import LOG_SUPPORT_END
 
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 
@@ -79,6 +79,7 @@ _MAX_NUM_CAT = 10_001
 class Config(WorkersConfig, DeepConfig):
     """The settings of `muzero.main`. The fields' own defaults are the preset `small`."""
 
+    VARIANTS: ClassVar[tuple[str, ...]] = ("preset", "search")
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("num_training_steps",)
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "atari_small": _ATARI_SMALL,
@@ -90,14 +91,10 @@ class Config(WorkersConfig, DeepConfig):
         "The networks, and the defaults of the other flags. Games that show images get "
         "atari_small.",
     )
-    seed: int = common.seed_option(1234)
-    num_training_steps: int | None = common.length_option(
-        8000, "Length of the run, in learner steps."
-    )
-    max_episode_steps: int | None = common.horizon_option("max_steps")
-    workers: int = common.workers_option(
-        "Self-play processes; with 1, the learner's process plays."
-    )
+    seed: int = options.seed(1234)
+    num_training_steps: int | None = options.length(8000, "Length of the run, in learner steps.")
+    max_episode_steps: int | None = options.horizon("max_steps")
+    workers: int = options.workers("Self-play processes; with 1, the learner's process plays.")
     num_actors: int = option(
         1,
         "Games played side by side, in all; each worker plays at least one.",
@@ -182,9 +179,9 @@ class Config(WorkersConfig, DeepConfig):
         1e-4, "Weight of the L2 term, which is half the sum of the squared parameters.", at_least=0
     )
 
-    batch_size: int = common.batch_option(128, "Start positions in one update.")
+    batch_size: int = options.batch(128, "Start positions in one update.")
     buffer_capacity: int = option(
-        250_000, "Positions that the replay holds.", at_least=2, at_most=common.LARGEST_REPLAY
+        250_000, "Positions that the replay holds.", at_least=2, at_most=options.LARGEST_REPLAY
     )
     min_buffer_length: int = option(
         1, "Positions in the replay before learning starts.", at_least=1
@@ -228,6 +225,10 @@ class Config(WorkersConfig, DeepConfig):
         "Steps after which an evaluation episode is cut; None keeps the horizon of training.",
         at_least=1,
     )
+
+    @classmethod
+    def measures(cls, settings: Mapping[str, Any]) -> Measures:
+        return Measures("learner steps", True, True, caps_training=settings["game_rules"] > 1)
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:

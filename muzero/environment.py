@@ -7,7 +7,7 @@ from common.envs.check import check_game
 from common.envs.factory import game_of
 from common.envs.game import Game
 from common.errors import UsageError
-from common.limits import frame_bytes, require_memory, require_update_fits
+from common.machine.limits import frame_bytes, require_memory, require_update_fits
 from muzero.config import Config
 from muzero.replay import entry_type
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from common.distributions import among_legal
 from common.envs.game import Game
 from common.envs.playthrough import Playthrough
+from common.learning.distributions import among_legal
 from common.play import Player
 from muzero.model import Inputs, LearntModel
 from muzero.search.search import Search

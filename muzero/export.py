@@ -4,9 +4,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from common.nets.export import Exporter
-from common.nets.layout import Weights
-from common.support import Support
+from common.inference.export import Exporter
+from common.inference.layout import Weights
+from common.learning.support import Support
 from muzero.model import Layouts
 from muzero.networks import Networks, expected
 

@@ -9,12 +9,12 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
+from common.learning.support import Support
 from common.nets.optimizers import Adam, choose
 from common.nets.trained import Trained
 from common.nets.trainer import Trainer
 from common.randomness import stream
 from common.run.metrics import Row
-from common.support import Support
 from muzero.config import Config
 from muzero.export import ModelExporter
 from muzero.losses import Batch, losses

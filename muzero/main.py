@@ -13,7 +13,7 @@ PROGRAM = "muzero.main"
 def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     """Starts or resumes the run that `config` describes, and returns its folder."""
     # Imported late, so that --help and bad flags are answered at once.
-    from common.cpus import learner_threads
+    from common.machine.cpus import learner_threads
     from common.nets.backend import start_tensorflow
     from common.run import agent
     from common.run.folder import RunFolder
@@ -32,8 +32,6 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         length=config.num_training_steps,
         warm_up=config.min_buffer_length - 1,
         eval_every=config.eval_every if config.num_evals else None,
-        eval_searches=True,
-        can_search=True,
     )
     threads = 1 if config.preset == "small" else learner_threads(actors=0)
     return launch(

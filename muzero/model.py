@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from common.nets.evaluator import Evaluator
-from common.nets.layout import Layout, Weights
+from common.inference.evaluator import Evaluator
+from common.inference.layout import Layout, Weights
 from muzero.search.search import Model
 from muzero.transform import value_transform
 

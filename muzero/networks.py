@@ -10,11 +10,11 @@ from keras import KerasTensor as Tensor
 from keras import layers, ops
 
 from common.envs.observations import ObservationSpec
+from common.learning.support import Support
 from common.nets.layers import GroupNorm, UnitRange
 from common.nets.plain import plain_model
 from common.nets.torsos import users_torso
 from common.randomness import draw_seed, stream
-from common.support import Support
 from muzero.config import Config
 from muzero.transform import EPSILON
 

@@ -4,9 +4,9 @@ import dataclasses
 from pathlib import Path
 
 from common.envs.game import Game
+from common.learning.support import Support
 from common.nets.backend import start_tensorflow
 from common.play import Playback, Player
-from common.support import Support
 from muzero import environment
 from muzero.config import Config
 from muzero.evaluation import greedy_player

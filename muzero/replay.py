@@ -7,7 +7,7 @@ import numpy as np
 
 from common.envs.observations import ObservationSpec
 from common.errors import RunError
-from common.replay import FrameStore
+from common.learning.replay import FrameStore
 from muzero.config import Config
 from muzero.model import Inputs
 from muzero.sum_tree import SumTree

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from common.envs.playthrough import Playthrough
-from common.nets.layout import Weights
+from common.inference.layout import Weights
 from common.randomness import stream
 from common.run.metrics import Row
 from muzero import environment

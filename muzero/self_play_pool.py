@@ -4,8 +4,9 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from common.nets.layout import Weights
-from common.workers import TaskQueue, start_pool
+from common.inference.layout import Weights
+from common.workers.start import start_pool
+from common.workers.task_queue import TaskQueue
 from muzero.config import Config
 from muzero.model import Layouts
 from muzero.self_play import SelfPlay, Step, as_steps

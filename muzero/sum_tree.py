@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from common.compiled import compiled
+from common.machine.compiled import compiled
 
 
 class SumTree:

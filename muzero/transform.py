@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from common.compiled import vectorized
+from common.machine.compiled import vectorized
 
 EPSILON = 0.001
 

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal
 
-from common import config as common
-from common.config import AgentConfig, DeepConfig, option
+from common.config import AgentConfig, DeepConfig, Measures, option
 from common.errors import UsageError
+from common.flags import options
 
 MAX_SKIP = 1000
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
@@ -31,7 +31,7 @@ _SHORT_WARM_UP = 100
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _TempoRLConfig(AgentConfig):
-    seed: int = common.seed_option(12345)
+    seed: int = options.seed(12345)
     discount: float = option(0.99, "Discount of one step.", **_SHARE)
 
 
@@ -39,6 +39,7 @@ class _TempoRLConfig(AgentConfig):
 class Config(_TempoRLConfig, DeepConfig):
     """The settings of `temporl.main`. The fields' own defaults are the preset `featurized`."""
 
+    VARIANTS: ClassVar[tuple[str, ...]] = ("preset", "agent")
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("training_steps", "episodes")
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {"atari": _ATARI}
 
@@ -52,7 +53,7 @@ class Config(_TempoRLConfig, DeepConfig):
         "featurized",
         "The set of defaults for the learning flags. Games that show images get atari.",
     )
-    env: str = common.game_option(
+    env: str = options.game(
         "mountain",
         "The game: mountain, moon, an Atari game such as ms_pacman, a Gymnasium id, or module:Id.",
     )
@@ -62,11 +63,11 @@ class Config(_TempoRLConfig, DeepConfig):
     no_frame_skip: bool = option(False, "On Atari, let the agent see every frame and act in it.")
     image_size: int = option(42, "Side of an Atari frame: 42 or 84.")
 
-    training_steps: int | None = common.length_option(1_000_000, "Length of the run, in steps.")
-    episodes: int | None = common.length_option(
+    training_steps: int | None = options.length(1_000_000, "Length of the run, in steps.")
+    episodes: int | None = options.length(
         None, "End the run after this many whole games, even before --training_steps."
     )
-    max_episode_steps: int | None = common.horizon_option(
+    max_episode_steps: int | None = options.horizon(
         "env_max_steps", "The default is 200 on mountain and moon, and 10,000 on Atari."
     )
     eval_after_n_steps: int = option(
@@ -94,14 +95,14 @@ class Config(_TempoRLConfig, DeepConfig):
     dar_B: int | None = option(
         None, "Give DAR two skip lengths, 1 + dar_A and 1 + dar_B. It needs --dar_A.", at_least=0
     )
-    hidden_units: tuple[int, ...] = common.width_option(
+    hidden_units: tuple[int, ...] = options.width(
         (50, 50), "Widths of the hidden layers that read a vector."
     )
 
     loss: Literal["huber", "squared"] = option("squared", "The loss on the TD error.")
     learning_rate: float = option(1e-3, "Learning rate of the networks.", above=0)
-    batch_size: int = common.batch_option(64)
-    buffer_size: int = common.replay_option(1_000_000, "Records that each replay buffer holds.")
+    batch_size: int = options.batch(64)
+    buffer_size: int = options.replay(1_000_000, "Records that each replay buffer holds.")
     grad_clip: float = option(0.0, "Bound on each element of a gradient; 0 is none.", at_least=0)
     learning_starts: int = option(0, "Steps before the first update.", at_least=0)
     train_freq: int = option(1, "Steps between updates.", at_least=1)
@@ -170,16 +171,17 @@ class Config(_TempoRLConfig, DeepConfig):
 class ContinuousConfig(_TempoRLConfig, DeepConfig):
     """The settings of `temporl.continuous`."""
 
+    VARIANTS: ClassVar[tuple[str, ...]] = ("agent",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("max_timesteps",)
 
     agent: Literal["TempoRLDDPG", "FiGARDDPG", "DDPG"] = option(
         "TempoRLDDPG", "The agent.", alias="policy"
     )
-    env: str = common.game_option(
+    env: str = options.game(
         "Pendulum-v1", "Gymnasium id, or module:Id, of a game with Box actions."
     )
-    seed: int = common.seed_option(0)
-    max_timesteps: int | None = common.length_option(
+    seed: int = options.seed(0)
+    max_timesteps: int | None = options.length(
         20_000, "Length of the run, in steps.", alias="training_steps"
     )
     start_timesteps: int = option(1000, "Steps of random actions before learning.", at_least=0)
@@ -200,8 +202,8 @@ class ContinuousConfig(_TempoRLConfig, DeepConfig):
         "chance of a random skip length.",
         at_least=0,
     )
-    batch_size: int = common.batch_option(256)
-    buffer_size: int = common.replay_option(1_000_000, "Records that each replay buffer holds.")
+    batch_size: int = options.batch(256)
+    buffer_size: int = options.replay(1_000_000, "Records that each replay buffer holds.")
     learning_rate: float = option(1e-3, "Learning rate of every network.", above=0)
     tau: float = option(
         0.005,
@@ -223,17 +225,18 @@ class ContinuousConfig(_TempoRLConfig, DeepConfig):
 class TabularConfig(_TempoRLConfig):
     """The settings of `temporl.tabular`."""
 
+    VARIANTS: ClassVar[tuple[str, ...]] = ("agent",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("episodes",)
 
     agent: Literal["sq", "q"] = option(
         "sq", "The agent: sq is Q-learning with a skip-Q (the paper's t-Q), and q has no skips."
     )
-    env: str = common.game_option(
+    env: str = options.game(
         "lava",
         "The game: lava (Cliff), lava2 (Bridge) or lava3 (ZigZag), each also with _ng or _perc; "
         "or a Gymnasium id or module:Id with Discrete observations.",
     )
-    episodes: int | None = common.length_option(
+    episodes: int | None = options.length(
         10_000, "Length of the run: episodes 0 to this one are played.", at_least=2
     )
     max_skips: int = option(
@@ -242,7 +245,7 @@ class TabularConfig(_TempoRLConfig):
         at_least=1,
         at_most=MAX_SKIP,
     )
-    max_episode_steps: int | None = common.horizon_option(
+    max_episode_steps: int | None = options.horizon(
         "env_max_steps", "On the lava grids the default is 100."
     )
     agent_eps: float = option(
@@ -260,6 +263,10 @@ class TabularConfig(_TempoRLConfig):
         at_most=1,
     )
     no_render: bool = option(False, "Do not draw each evaluation's path as text.", may_change=True)
+
+    @classmethod
+    def measures(cls, settings: Mapping[str, Any]) -> Measures:
+        return Measures("episodes")
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import numpy as np
 import tensorflow as tf
 
-from common.distributions import softmax
 from common.envs.game import Game
-from common.nets.acting import ActingNetworks
+from common.inference.acting import ActingNetworks
+from common.learning.distributions import softmax
 from common.nets.optimizers import choose
 from common.nets.torsos import users_torso
 from common.nets.trained import Trained

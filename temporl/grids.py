@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from common.compiled import compiled
+from common.machine.compiled import compiled
 
 ROWS, COLUMNS = 6, 10
 LAYOUTS = {

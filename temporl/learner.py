@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
-from common.nets.acting import ActingNetworks
+from common.inference.acting import ActingNetworks
 from common.nets.trained import Trained
 from common.nets.trainer import Trainer
 from common.qlearning.transitions import Batch, unpack

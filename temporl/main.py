@@ -14,9 +14,9 @@ PROGRAM = "temporl.main"
 def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     """Starts or resumes the run that `config` describes, and returns its folder."""
     # Imported late, so that --help and bad flags are answered at once.
-    from common.cpus import learner_threads
     from common.envs.check import check_game
-    from common.limits import frame_bytes, require_update_fits
+    from common.machine.cpus import learner_threads
+    from common.machine.limits import frame_bytes, require_update_fits
     from common.nets.backend import start_tensorflow
     from common.run import agent
     from common.run.folder import RunFolder

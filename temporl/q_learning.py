@@ -3,9 +3,9 @@
 import numpy as np
 import tensorflow as tf
 
-from common.distributions import among_legal
 from common.envs.game import Game
-from common.nets.acting import ActingNetworks
+from common.inference.acting import ActingNetworks
+from common.learning.distributions import among_legal
 from common.nets.optimizers import choose
 from common.nets.torsos import users_torso
 from common.nets.trained import Trained
@@ -124,8 +124,19 @@ class QLearner(Learner):
         assert self.skip is not None
         network, target = self.skip, self._target(batch)
         inputs = [batch.observation, batch.action]
-        return self.skip.minimise(
-            lambda: self._loss(targets.pick(network(inputs), batch.length - 1) - target)
+        if batch.next_mask is None:
+            return network.minimise(
+                lambda: self._loss(targets.pick(network(inputs), batch.length - 1) - target)
+            )
+        # No longer skip of an action that has become illegal is ever played. Each would have ended
+        # here too, so it gets the same target.
+        is_legal = targets.pick(tf.cast(batch.next_mask, tf.float32), batch.action[:, 0])
+        is_cut = is_legal * (1 - batch.terminated) == 0
+        lengths = tf.range(1.0, (longest := self._config.skip_net_max_skips) + 1)
+        excess = lengths - batch.length[:, None]
+        fitted = tf.cast((excess == 0) | ((excess > 0) & is_cut[:, None]), tf.float32)
+        return network.minimise(
+            lambda: longest * self._loss(fitted * (network(inputs) - target[:, None]))
         )
 
     def _target(self, batch: Batch) -> tf.Tensor:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from common.envs.observations import ObservationSpec
+from common.learning.replay import FrameStore
 from common.qlearning.transitions import Transitions
-from common.replay import FrameStore
 from temporl.skips import sub_skip_returns
 
 # "steps" stores each step. "sub_skips" also stores each sub-skip, for the skip-Q. "whole_skips"

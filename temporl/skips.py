@@ -5,7 +5,7 @@ K(s_t, j | a) -> sum over k < j of gamma^k r_(t+k), + gamma^j (1 - d) V(s_(t+j))
 
 import numpy as np
 
-from common.compiled import compiled
+from common.machine.compiled import compiled
 
 
 @compiled

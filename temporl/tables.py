@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from common.compiled import compiled
 from common.envs.playthrough import legal_actions
+from common.machine.compiled import compiled
 from temporl import grids
 from temporl.skips import sub_skip_returns
 

@@ -3,7 +3,7 @@
 import importlib
 import re
 
-from common.config import flags_of
+from common.flags.settings import flags_of
 from tests.runs import ROOT
 
 TABLE = re.compile(r"(<!-- flags of ([\w.]+) -->\n)(?:\|.*\n)*")

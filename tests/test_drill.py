@@ -16,11 +16,11 @@ import threading
 import imageio_ffmpeg
 import pytest
 
-from common import evaluate, plot, programs
-from common.config import settings_of
+from common import evaluate, plot
 from common.errors import Interrupted, RunError, UsageError
+from common.flags.settings import settings_of
 from common.randomness import stream
-from common.run import checkpoint, runner
+from common.run import checkpoint, programs, runner
 from common.trained import TrainedAgent
 from tests import games, runs
 from tests.programs import BOX, GAME, PROGRAMS

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from common.config import settings_of
+from common.flags.settings import settings_of
 from tests import runs
 from tests.hiw import test_episodes, test_learning
 from tests.programs import PROGRAMS

@@ -1,6 +1,7 @@
 """BUILD, the direction of imports, the wheel and the docs, held against the real files."""
 
 import ast
+import graphlib
 import importlib
 import re
 import shutil
@@ -10,8 +11,8 @@ import zipfile
 
 import pytest
 
-from common import programs
-from common.config import settings_of
+from common.flags.settings import settings_of
+from common.run import programs
 from tests import flag_tables
 from tests.runs import ROOT, rows
 
@@ -103,3 +104,19 @@ def test_every_program_has_its_flags_in_the_manual():
     assert pages == list(map(flag_tables.refreshed, pages)), "run python -m tests.flag_tables"
     listed = {match[2] for page in pages for match in flag_tables.TABLE.finditer(page)}
     assert listed >= programs.installed().names
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Late imports count too. Those that only a type checker reads do not."""
+    paths = [path for package in PAPERS | {"common"} for path in (ROOT / package).rglob("*.py")]
+    modules = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in paths}
+
+    def imports(node):
+        if isinstance(node, ast.ImportFrom):
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+        elif not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test)):
+            for child in ast.iter_child_nodes(node):
+                yield from imports(child)
+
+    graph = {k: modules.keys() & imports(ast.parse(p.read_text())) for k, p in modules.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(modules)

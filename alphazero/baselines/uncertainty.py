@@ -16,7 +16,7 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     # Imported late, so that --help and bad flags are answered at once.
     from alphazero.baselines.returns import environment
     from common.envs.check import check_game
-    from common.limits import frame_bytes, require_update_fits
+    from common.machine.limits import frame_bytes, require_update_fits
     from common.nets.backend import start_tensorflow
     from common.run import agent
     from common.run.folder import RunFolder
@@ -41,7 +41,6 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         unit="episodes" if ends_by_episodes else "steps",
         counted="episodes" if ends_by_episodes else "steps",
         length=(config.max_ep or 0) + 1 if ends_by_episodes else config.t_max,
-        step_unit="steps",
         evaluates_itself=bool(config.n_eval),
         plays_whole_episodes=True,
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numba
 from numba.extending import register_jitable
 
-from common.compiled import kernel
+from common.machine.compiled import kernel
 
 # For a rule, and for a function that takes one. It stays a plain function, which the cache knows
 # by its name; a compiled one would count as a new argument in every process. Inlining

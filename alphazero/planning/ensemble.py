@@ -13,9 +13,9 @@ from alphazero.planning.planner import Options, Planner
 from alphazero.planning.selection import Score, descend, ucb_v
 from alphazero.planning.statistics import NO_NODE, Arrays, back_up
 from alphazero.planning.world import Mask, World
-from common.compiled import kernel
 from common.envs.game import Game
 from common.envs.simulator import Snapshot
+from common.machine.compiled import kernel
 
 
 class Order(NamedTuple):

@@ -16,7 +16,7 @@ from alphazero.planning.compiling import jitable, specialise
 from alphazero.planning.planner import Planner
 from alphazero.planning.selection import Score, select
 from alphazero.planning.statistics import NO_NODE, Arrays, back_up, create
-from common.compiled import kernel
+from common.machine.compiled import kernel
 
 SPAWN = 0  # Simulate the edge from a particle drawn from its parent, and store the result.
 EXTEND = 1  # Simulate it from the trace's own particle, and store the result.

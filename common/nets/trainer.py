@@ -8,7 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from common.nets.acting import ActingNetworks
+from common.inference.acting import ActingNetworks
 from common.nets.graph import suits_xla
 from common.nets.trained import Trained
 from common.nets.update import CompiledUpdate, assign_variables, read_variables

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from common.envs.observations import ObservationSpec
-from common.replay import FrameStore, Ring
+from common.learning.replay import FrameStore, Ring
 
 
 class Batch(NamedTuple):

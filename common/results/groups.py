@@ -11,7 +11,6 @@ from common.results.runs import Run
 from common.run import console
 from common.run.folder import METRICS_FILE
 
-_FIRST = ("preset", "agent", "planner", "policy", "search")  # These lead a label.
 _LONGEST_TEXT = 30
 
 
@@ -99,7 +98,7 @@ def _labels(runs: Sequence[Run], name: str) -> dict[int, str]:
 
 def _differing(runs: Sequence[Run]) -> list[str]:
     """The settings that differ, but for those in which every run just follows its preset."""
-    keys = dict.fromkeys([*_FIRST, *(key for run in runs for key in run.settings)])
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
     return [
         key
         for key in keys

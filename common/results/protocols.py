@@ -5,23 +5,10 @@ from typing import Any
 
 import numpy as np
 
-REAL_STEPS = "steps"
-WITH_SEARCH, WITHOUT_SEARCH = "evaluated with search", "evaluated without search"
+from common.flags.settings import modules_of
 
-# Where config.json has no protocol: the unit of `step`, and the setting that capped an episode.
-_UNRECORDED = {
-    "hiw.main": ("interactions", "max_episode_steps"),
-    "alphazero.main": ("traces", "max_ep_len"),
-    "alphazero.baselines.trpo": (REAL_STEPS, "horizon"),
-    "alphazero.baselines.gpomdp": (REAL_STEPS, "horizon"),
-    "alphazero.baselines.uncertainty": (REAL_STEPS, "max_ep_len"),
-    "temporl.main": (REAL_STEPS, "env_max_steps"),
-    "temporl.tabular": ("episodes", "env_max_steps"),
-    "temporl.continuous": (REAL_STEPS, ""),
-    "muzero.main": ("learner steps", "max_steps"),
-    "doublegum.main": (REAL_STEPS, ""),
-    "doublegum.continuous": (REAL_STEPS, ""),
-}
+REAL_STEPS, SIMULATOR_CALLS = "steps", "simulator calls"
+WITH_SEARCH, WITHOUT_SEARCH = "evaluated with search", "evaluated without search"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,29 +16,30 @@ class Protocol:
     unit: str  # Of `step`.
     horizon: str  # As a label has it, or "" if it is unknown.
     evaluation: str  # Likewise.
-    learns: bool  # A planner without a network does not: its episodes are its evaluation.
+
+    @property
+    def learns(self) -> bool:
+        """A planner without a network does not: its episodes are its evaluation."""
+        return self.unit != SIMULATOR_CALLS
 
 
-def take_protocol(record: dict[str, Any]) -> Protocol:
-    """Reads a config.json, and removes from it the older setting that the horizon stands for."""
-    program = str(record["program"])
-    is_alphazero = program == "alphazero.main"
-    learns = not is_alphazero or str(record.get("planner", "alphazero")).startswith("alphazero")
+def read_protocol(record: dict[str, Any], config_class: Any, settings: dict[str, Any]) -> Protocol:
+    """Of a config.json, with all its `settings`. The `config_class` is None if it is unknown."""
     if isinstance(stated := record.get("protocol"), dict):
         unit, steps, evaluation = map(stated.get, ("unit", "horizon", "evaluation"))
         horizon = f"horizon {steps}" if steps else ""
-        return Protocol(str(unit), horizon, f"evaluated {evaluation}" if evaluation else "", learns)
-    if program not in _UNRECORDED:
-        return Protocol(f"steps of {program}", "", "", learns)
-    unit, cap = _UNRECORDED[program]
+        return Protocol(str(unit), horizon, f"evaluated {evaluation}" if evaluation else "")
+    # Then it is of 0.2.1, when only a game could come from a module. Nothing may be imported here.
+    code = modules_of(config_class, settings) if config_class else {}
+    if not config_class or any(code[name] for name in code.keys() - {"env", "env_kwargs"}):
+        return Protocol(f"steps of {record['program']}", "", "")
+    measures, steps = config_class.measures(settings), settings["max_episode_steps"]
     # The game's own limit may have come sooner, and was not recorded.
-    horizon = f"horizon ≤ {steps}" if (steps := record.pop(cap, None)) else "the game's own horizon"
-    if steps and program == "muzero.main":
+    horizon = f"horizon ≤ {steps}" if steps else "the game's own horizon"
+    if steps and not measures.caps_training:
         horizon = f"evaluation {horizon}"
-    searches = program == "muzero.main" or (is_alphazero and record.get("eval_search", True))
-    if not learns:
-        unit, searches = "simulator calls", True
-    return Protocol(unit, horizon, WITH_SEARCH if searches else WITHOUT_SEARCH, learns)
+    searches = measures.evaluation_searches
+    return Protocol(measures.unit, horizon, WITH_SEARCH if searches else WITHOUT_SEARCH)
 
 
 def complete(columns: dict[str, np.ndarray], unit: str) -> None:
@@ -63,7 +51,7 @@ def complete(columns: dict[str, np.ndarray], unit: str) -> None:
     elif not np.isnan(lengths).all():  # The steps of the episodes that had ended.
         first = np.append(lacking, False).argmin()
         real[:first] = np.nancumsum(lengths[:first])
-    if unit == "simulator calls" and "simulator_calls" in columns:
+    if unit == SIMULATOR_CALLS and "simulator_calls" in columns:
         # Rows without env_steps count the calls of their own episode alone.
         columns["simulator_calls"][lacking] = columns["step"][lacking]
     for counter in (real, columns["episodes"]):

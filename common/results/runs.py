@@ -14,11 +14,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from common import programs
-from common.config import settings_of, without_aliases
 from common.errors import UsageError
+from common.flags.settings import settings_of, without_aliases
 from common.results import protocols
-from common.run import console
+from common.run import console, programs
 from common.run.folder import METRICS_FILE
 from common.run.record import CONFIG_FILE, read_record
 
@@ -39,7 +38,9 @@ class Run:
     game: str
     seed: Hashable
     protocol: protocols.Protocol
-    settings: Mapping[str, Hashable]  # The others that affect results.
+    settings: Mapping[
+        str, Hashable
+    ]  # The others that affect results; those that name the agent first.
     defaults: Mapping[str, Hashable]  # Of its program, under its preset.
     finished: bool
 
@@ -86,11 +87,13 @@ def read_run(folder: Path, name: str = "") -> Run:
     program, game = str(record["program"]), str(record.get("env", ""))
     if kwargs := record.get("env_kwargs"):
         game += f" {_hashable(kwargs)}"
-    protocol = protocols.take_protocol(record)
     defaults, before, ignored = _defaults(program)
     if config := _config_class(program):
         record = without_aliases(config, record)
-    settings = {k: _hashable(v) for k, v in (before | record).items() if k not in ignored}
+    whole = {name: record.get(name, value) for name, value in before.items()}
+    protocol = protocols.read_protocol(record, config, whole)
+    leading = {name: whole[name] for name in (config.VARIANTS if config else ())}
+    settings = {k: _hashable(v) for k, v in (leading | whole | record).items() if k not in ignored}
     return Run(
         folder=folder,
         name=name,

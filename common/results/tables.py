@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from common.outputs import as_text
+from common.flags.outputs import as_text
 from common.results.curves import FINAL_SHARE, Curve
 from common.results.statistics import Estimate
 

@@ -16,8 +16,9 @@ from pathlib import Path
 
 import filelock
 
-from common.config import BaseConfig, lengths_of, modules_of, recorded_settings, settings_of
+from common.config import BaseConfig, lengths_of
 from common.errors import RunError, UsageError
+from common.flags.settings import modules_of, recorded_settings, settings_of
 from common.run import checkpoint, console
 from common.run.record import CONFIG_FILE, FORMAT_VERSION, ORIGIN_FILE, Record, origin, read_record
 

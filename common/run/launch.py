@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from common.config import AgentConfig, DeepConfig, RunConfig, WorkersConfig
+from common.config import AgentConfig, DeepConfig, Measures, RunConfig, WorkersConfig
 from common.envs.game import Game
 from common.envs.global_generators import given_back
 from common.errors import UsageError
@@ -14,7 +14,7 @@ from common.run.folder import TRAINING_OUTPUTS, RunFolder, claim
 from common.run.schedule import Callback, Schedule
 from common.run.signals import closed_stdout_put_off
 from common.run.start_weights import load_start_weights
-from common.workers import join_cluster
+from common.workers.start import join_cluster
 
 
 def launch(
@@ -71,10 +71,12 @@ def launch(
 
 def _protocol(config: RunConfig, schedule: Schedule, game: Game | None) -> dict[str, object]:
     """What a plot has to know before it puts this run beside another."""
-    is_shared = isinstance(config, AgentConfig) and config.eval_every_env_steps
-    searches = schedule.can_search if is_shared else schedule.eval_searches
+    measures, is_shared = Measures(schedule.unit), False
+    if isinstance(config, AgentConfig):
+        measures, is_shared = config.measures(vars(config)), bool(config.eval_every_env_steps)
+    searches = measures.can_search if is_shared else measures.evaluation_searches
     return {
-        "unit": schedule.step_unit or schedule.unit,
+        "unit": measures.unit,
         "horizon": game.step_limit if game else None,
         "evaluation": "with search" if searches else "without search",
     }

@@ -14,15 +14,12 @@ class Schedule:
     unit: str
     length: int | None  # None if only --max_env_steps ends the run.
     counted: str = "steps"
-    step_unit: str = ""  # What `steps` counts, if that is not `unit`.
     warm_up: int = 0  # Nothing is learnt within this many real steps.
     save_every: int | None = None
     eval_every: int | None = None
     eval_offset: int = 0  # Evaluations fall on the steps offset + k * eval_every.
     eval_at_start: bool = False
     evaluates_itself: bool = False  # Within `advance`, so that the runner only adds the last one.
-    eval_searches: bool = False  # Whether its own evaluations search.
-    can_search: bool = False
     plays_whole_episodes: bool = False  # One advance is many real steps.
 
     @property

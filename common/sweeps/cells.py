@@ -11,8 +11,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from common.config import flags_of, lengths_of, recorded_settings, settings_of, without_aliases
+from common.config import lengths_of
 from common.errors import UsageError
+from common.flags.settings import flags_of, recorded_settings, settings_of, without_aliases
 from common.run.folder import is_shorter
 from common.run.record import Record, find_record
 from common.run.start_weights import weights_file
@@ -82,14 +83,15 @@ def _places(
     whole = {name: getattr(config.resolved(), name) for name in naming}
     if source := getattr(config, "load_model", None):
         whole["weights"] = _checksum(weights_file(source))
-    yield _label(shown, [program, whole])
-    yield _label(shown, [program, whole, lengths_of(config)])
+    first = ("env", *config.VARIANTS)
+    yield _label(shown, [program, whole], first)
+    yield _label(shown, [program, whole, lengths_of(config)], first)
     if alias := getattr(settings_of(config.__class__).get("max_episode_steps"), "alias", ""):
         shown = dict(
             sorted((alias if k == "max_episode_steps" else k, v) for k, v in shown.items())
         )
     for values in (shown, {name: shown[name] for name in shown if name != config.PRESET_FLAG}):
-        yield _label(values, values)
+        yield _label(values, values, first)
 
 
 def _choose(folders: Sequence[Path], program: str, config: Any, naming: Sequence[str]) -> Path:
@@ -118,9 +120,8 @@ def _checksum(path: Path) -> int:
         raise UsageError(f"cannot read {path} for --load_model: {error.strerror}") from None
 
 
-def _label(shown: Mapping[str, Any], identity: Any) -> str:
+def _label(shown: Mapping[str, Any], identity: Any, first: Sequence[str]) -> str:
     """Readable, safe as one part of a path, and with a checksum that keeps it apart from others."""
-    first = ("env", "preset", "agent", "planner", "policy", "search")
     names = sorted(shown, key=lambda name: name not in first)
     words = "_".join(f"{name}={shown[name]}" for name in names) or "defaults"
     readable = re.sub(r"[^\w.=-]+", "-", words, flags=re.ASCII)[:_LABEL_LENGTH]

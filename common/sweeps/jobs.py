@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from common.cpus import usable_cpus
 from common.errors import Interrupted
+from common.machine.cpus import usable_cpus
 from common.run import console
 from common.run.folder import disk_faults_reported
 from common.run.signals import deferred_signals

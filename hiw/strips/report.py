@@ -6,7 +6,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from common.outputs import as_text
+from common.flags.outputs import as_text
 from hiw.strips.reading import Atom, show
 from hiw.strips.solving import Result
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from common.compiled import kernel
+from common.machine.compiled import kernel
 from muzero.search import tree
 
 C_VISIT, C_SCALE = 50.0, 0.1

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from common.compiled import kernel
+from common.machine.compiled import kernel
 from muzero.search import tree
 
 C1, C2 = 1.25, 19652

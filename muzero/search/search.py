@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from common.config import shared_fields
 from common.errors import RunError
+from common.flags.settings import shared_fields
 from common.randomness import draw_weighted, seed_compiled_code
 from muzero.search import gumbel, puct, tree
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from common.compiled import kernel
+from common.machine.compiled import kernel
 
 # The visit count M, the sum W of returns, the model's own value v, and the edge that leads here.
 NODE = np.dtype("f8,f8,f8,f8,i4,i4")

@@ -1,6 +1,6 @@
 """What a worker hosts in test_acting. It imports no layer of the model."""
 
-from common.nets.evaluator import Evaluator
+from common.inference.evaluator import Evaluator
 
 
 class RemoteActor:

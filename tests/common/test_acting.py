@@ -10,12 +10,12 @@ from keras import layers
 
 from common.envs.observations import ObservationSpec
 from common.errors import UsageError
-from common.nets.engine import reader
-from common.nets.evaluator import Evaluator
-from common.nets.export import Exporter
-from common.nets.layout import TracedGraph
-from common.support import Support
-from common.workers import start_pool
+from common.inference.engine import reader
+from common.inference.evaluator import Evaluator
+from common.inference.export import Exporter
+from common.inference.layout import TracedGraph
+from common.learning.support import Support
+from common.workers.start import start_pool
 from doublegum.config import Config as DoubleGumConfig
 from doublegum.networks import build_networks as build_doublegum
 from hiw.config import Config as HIWConfig

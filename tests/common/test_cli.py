@@ -8,9 +8,11 @@ from absl import flags
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common import cli, programs
-from common.config import RunConfig, flags_of, option
+from common import cli
+from common.config import RunConfig, option
 from common.errors import UsageError
+from common.flags.settings import flags_of
+from common.run import programs
 from tests.runs import ROOT
 
 

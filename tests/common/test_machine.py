@@ -16,7 +16,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from common import compiled, cpus
+from common.machine import compiled, cpus
 
 ROOT = Path(__file__).parents[2]
 V2 = ("0::/slurm/job 7/task", "/ {}/v2 rw shared:4 - cgroup2 cgroup2 rw,nsdelegate")
@@ -79,7 +79,7 @@ def test_the_tightest_limit_of_the_job_and_its_ancestors_holds(
 
 LOOPS = """
 import functools
-from common.compiled import compiled, kernel, vectorized
+from common.machine.compiled import compiled, kernel, vectorized
 
 @compiled
 def double(x):

@@ -5,13 +5,13 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common.distributions import expectation, softmax
 from common.envs.observations import ObservationSpec
-from common.nets.evaluator import Evaluator
-from common.nets.export import Exporter
+from common.inference.evaluator import Evaluator
+from common.inference.export import Exporter
+from common.learning.distributions import expectation, softmax
+from common.learning.support import Support
 from common.nets.layers import UnitRange
 from common.nets.optimizers import Adam, RMSprop
-from common.support import Support
 from hiw.network import Conv, torso
 
 
@@ -81,7 +81,7 @@ def test_the_number_of_cores_changes_no_digit_of_a_large_batch(monkeypatch):
     exporter = Exporter(keras.Model(inputs, keras.layers.Dense(700, "elu")(inputs)))
     batch, results = np.random.default_rng(0).normal(size=(1001, 300)), []
     for threads in (1, 2, 4):
-        monkeypatch.setattr("common.nets.engine.runner._THREADS", threads)
+        monkeypatch.setattr("common.inference.engine.runner._THREADS", threads)
         evaluator = Evaluator(exporter.layout)
         evaluator.load(exporter.arrays())
         results.append(evaluator.batch(batch)["output"].tobytes())

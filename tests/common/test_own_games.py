@@ -12,7 +12,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 
-from common import evaluate, limits
+from common import evaluate
 from common.envs.atari import AtariOptions
 from common.envs.check import check_game
 from common.envs.game import make_game
@@ -20,8 +20,9 @@ from common.envs.observations import FrameEncoder, ObservationSpec
 from common.envs.simulator import check_simulator
 from common.envs.snapshots import find_snapshots
 from common.errors import UsageError
+from common.learning.replay import FrameStore
+from common.machine import limits
 from common.play import Player
-from common.replay import FrameStore
 from doublegum import environment as doublegum
 from hiw.features import Tiles
 from muzero.config import Config as MuZeroConfig

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from common.envs.observations import ObservationSpec
 from common.errors import UsageError
-from common.replay import FrameStore, frame_bytes
+from common.learning.replay import FrameStore, frame_bytes
 from hiw.replay import Replay
 
 

@@ -12,10 +12,10 @@ import psutil
 import pytest
 
 from common.errors import Interrupted
+from common.evaluation.video import Video
 from common.play import Player
 from common.run import signals
 from common.sweeps import jobs
-from common.video import Video
 from tests import runs
 from tests.programs import PROGRAMS
 

@@ -16,11 +16,11 @@ from common import evaluate
 from common.envs.game import make_game
 from common.envs.observations import ObservationSpec
 from common.errors import Interrupted, UsageError
-from common.nets.export import Exporter
-from common.nets.layout import TracedGraph
+from common.inference.export import Exporter
+from common.inference.layout import TracedGraph
+from common.learning.support import Support
 from common.nets.torsos import users_torso
 from common.run import runner
-from common.support import Support
 from doublegum import networks as doublegum
 from muzero.config import Config as MuZeroConfig
 from muzero.export import ModelExporter

@@ -5,7 +5,7 @@ import tensorflow as tf
 from keras import layers
 
 from common.errors import UsageError
-from common.nets.acting import ActingNetworks
+from common.inference.acting import ActingNetworks
 from common.nets.layers import GroupNorm
 from common.nets.optimizers import RMSprop, choose
 from common.nets.trained import Trained

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from common.envs.simulator import make_simulator
-from common.nets.export import Exporter
+from common.inference.export import Exporter
 from hiw.actor import Actor
 from hiw.config import Config
 from hiw.environment import make_game

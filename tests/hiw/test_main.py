@@ -16,7 +16,7 @@ import pytest
 
 import hiw.main
 from common.errors import RunError, UsageError
-from common.nets.export import Exporter
+from common.inference.export import Exporter
 from hiw.actor import Actor
 from hiw.agent import Agent
 from hiw.config import Config

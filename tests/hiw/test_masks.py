@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from common.errors import GameError
-from common.nets.export import Exporter
+from common.inference.export import Exporter
 from common.play import Player
 from hiw.actor import Actor
 from hiw.config import Config

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from common.envs.observations import ObservationSpec
 from common.errors import RunError, UsageError
+from common.learning.support import Support
 from common.play import Player
-from common.support import Support
 from muzero import environment
 from muzero.config import Config
 from muzero.learner import Learner

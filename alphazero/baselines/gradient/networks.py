@@ -9,10 +9,10 @@ import tensorflow as tf
 
 from alphazero.baselines.flat import Flat
 from alphazero.baselines.gradient.config import GradientConfig, TRPOConfig
-from common.distributions import among_legal, softmax
 from common.envs.game import Game
 from common.envs.playthrough import Playthrough
-from common.nets.acting import ActingNetworks
+from common.inference.acting import ActingNetworks
+from common.learning.distributions import among_legal, softmax
 from common.nets.backend import import_distributions
 from common.nets.graph import rows
 from common.nets.plain import plain_model

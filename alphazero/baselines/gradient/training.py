@@ -6,7 +6,7 @@ from pathlib import Path
 from alphazero.baselines.gradient import environment
 from alphazero.baselines.gradient.config import GPOMDPConfig, TRPOConfig
 from common.envs.check import check_game
-from common.limits import require_update_fits
+from common.machine.limits import require_update_fits
 from common.nets.backend import start_tensorflow
 from common.run.agent import Agent
 from common.run.folder import RunFolder
@@ -40,7 +40,6 @@ def run(program: str, config: TRPOConfig | GPOMDPConfig, callbacks: Sequence[Cal
         unit=unit,
         counted=unit,
         length=length,
-        step_unit="steps",
         warm_up=warm_up,
         eval_every=period,
         save_every=period,

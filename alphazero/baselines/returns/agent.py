@@ -23,7 +23,8 @@ from common.run.checkpoint import State
 from common.run.folder import RunFolder
 from common.run.metrics import Row
 from common.run.signals import interruptible
-from common.workers import TaskQueue, start_pool
+from common.workers.start import start_pool
+from common.workers.task_queue import TaskQueue
 
 PLOTS = 10
 

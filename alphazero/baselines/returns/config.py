@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from alphazero.config import GameConfig
 from alphazero.names import is_authors_game
-from common import config as common
 from common.config import WorkersConfig, option
 from common.errors import UsageError
+from common.flags import options
 
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 _SHORT_FORMS = {"thompson": "n_thompson_sample", "dropout": "p_dropout", "vi": "sigma_prior"}
@@ -41,21 +41,22 @@ class Progress(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(WorkersConfig, GameConfig):
+    VARIANTS: ClassVar[tuple[str, ...]] = ("policy",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("t_max", "max_ep")
     EXPLORES: ClassVar[bool] = True
 
-    env: str = common.game_option(
+    env: str = options.game(
         "Chain-15", "The game: Chain-n, ChainOrdered-n, Toy, or any that alphazero.main takes."
     )
-    t_max: int | None = common.length_option(2500, "End the run after this many steps.")
-    max_ep: int | None = common.length_option(
+    t_max: int | None = options.length(2500, "End the run after this many steps.")
+    max_ep: int | None = options.length(
         2500, "End the run once it has played more than this many episodes."
     )
-    max_episode_steps: int | None = common.horizon_option(
+    max_episode_steps: int | None = options.horizon(
         "max_ep_len", "On the authors' games, wrapped ids and Atari the default is 200."
     )
     n_ep_collect: int = option(1, "Episodes of one iteration.", at_least=1, at_most=10_000)
-    workers: int = common.workers_option("Processes that send gradients to one set of weights.")
+    workers: int = options.workers("Processes that send gradients to one set of weights.")
 
     network: Literal["multiple", "single"] = option(
         "multiple",
@@ -163,7 +164,7 @@ class Config(WorkersConfig, GameConfig):
     )
     double_dqn: bool = option(False, "Choose a target's next action with the online network.")
 
-    replay_size: int = common.replay_option(100_000)
+    replay_size: int = options.replay(100_000)
     min_replay_size: int = option(
         5000, "The replay is used once it holds more records than this.", at_least=0
     )
@@ -176,7 +177,7 @@ class Config(WorkersConfig, GameConfig):
     priority_type: Literal["loss", "td"] = option("loss", "What the priority of a transition is.")
 
     lr: float = option(0.001, "Learning rate of the network.", above=0)
-    batch_size: int = common.batch_option(32)
+    batch_size: int = options.batch(32)
     n_epochs: int = option(1, "Passes over the transitions of one iteration.", at_least=1)
     decay_lr: Literal["inverse", "linear"] | None = option(None, "How the learning rate falls.")
     decay_rate: float = option(

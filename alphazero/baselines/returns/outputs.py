@@ -7,8 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from alphazero.baselines.returns.config import Config
+from common.learning.support import Support
 from common.nets.backend import import_distributions
-from common.support import Support
 
 TERMINAL_DEVIATION = 1e-4
 tfd = import_distributions()

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from alphazero.baselines.returns.config import Config
-from common.distributions import among_legal
 from common.envs.playthrough import Playthrough
+from common.learning.distributions import among_legal
 from common.randomness import draw_legal
 
 if TYPE_CHECKING:

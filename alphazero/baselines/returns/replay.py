@@ -7,8 +7,8 @@ import numpy as np
 
 from alphazero.baselines.returns.targets import ANEW, Steps
 from common.envs.observations import ObservationSpec
+from common.learning.replay import FrameStore
 from common.qlearning.transitions import Transitions, unpack
-from common.replay import FrameStore
 
 
 class Replay:

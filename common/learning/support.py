@@ -1,4 +1,4 @@
-"""The categorical value support. `common.distributions.expectation` decodes it."""
+"""The categorical value support. `common.learning.distributions.expectation` decodes it."""
 
 import dataclasses
 import functools

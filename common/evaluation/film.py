@@ -12,9 +12,9 @@ from common.envs.game import Game
 from common.envs.global_generators import given_back
 from common.envs.playthrough import Playthrough
 from common.errors import RunError, describe
+from common.evaluation.video import Video
 from common.play import Episode
 from common.run import console
-from common.video import Video
 
 RENDERED = {"render_mode": "rgb_array"}  # The keyword argument of a game that is to be filmed.
 DEFAULT_FPS = 15

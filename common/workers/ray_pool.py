@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from common.errors import RunError, UsageError, describe
-from common.nets.layout import Weights
-from common.workers import Host, unwrap
+from common.inference.layout import Weights
+from common.workers.pool import Host, unwrap
 
 try:
     import ray
@@ -44,7 +44,7 @@ def connect(address: str, workers: int) -> Iterator[None]:
 
 
 class RayPool:
-    """A `common.workers.Pool` of Ray actors, one CPU each."""
+    """A `common.workers.pool.Pool` of Ray actors, one CPU each."""
 
     def __init__(self, count: int) -> None:
         host_class: Any = ray.remote(num_cpus=1)(Host)

@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from common import compiled
-from common.nets.engine.simd import LANES, add_product, elu, exp, floats_at, load, nonzero, store
+from common.inference.engine.simd import (
+    LANES,
+    add_product,
+    elu,
+    exp,
+    floats_at,
+    load,
+    nonzero,
+    store,
+)
+from common.machine import compiled
 
 Pointer = Any  # To floats.
 
@@ -38,7 +47,7 @@ def run(
     rows: np.ndarray,
     count: int,
 ) -> None:
-    """Follows a `common.nets.engine.program.Program` for the first `count` rows."""
+    """Follows a `common.inference.engine.program.Program` for the first `count` rows."""
     for index in range(len(instructions)):
         op = instructions[index]
         table = tables[op.table :]

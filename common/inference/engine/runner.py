@@ -7,11 +7,11 @@ from concurrent import futures
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.cpus import learner_threads
-from common.nets.engine import kernels
-from common.nets.engine.program import Program
-from common.nets.engine.simd import LANES
-from common.nets.engine.stages import Stages
+from common.inference.engine import kernels
+from common.inference.engine.program import Program
+from common.inference.engine.simd import LANES
+from common.inference.engine.stages import Stages
+from common.machine.cpus import learner_threads
 
 _CACHED_FLOATS = 100_000  # As many samples go through together as stay in a core's cache.
 _THREADS = learner_threads(actors=0)  # They share a batch that is larger than that.
@@ -21,7 +21,7 @@ Outputs = Mapping[str, np.ndarray]
 
 
 class Engine:
-    """What `common.nets.evaluator.Evaluator` uses where it can."""
+    """What `common.inference.evaluator.Evaluator` uses where it can."""
 
     def __init__(self, network: Stages, history: int) -> None:
         self._program = program = Program(network, history)

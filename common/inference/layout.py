@@ -1,11 +1,11 @@
-"""A Keras model as plain data: what `common.nets.export` writes and the evaluator reads."""
+"""A Keras model as plain data: what `common.inference.export` writes and the evaluator reads."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from common.nets.engine.stages import Stages
+from common.inference.engine.stages import Stages
 
 # Arrays of float32, in the order in which `Exporter.weights` gives them.
 Weights = Sequence[np.ndarray]

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from common.cpus import usable_memory
 from common.envs.observations import ObservationSpec
 from common.errors import UsageError
+from common.machine.cpus import usable_memory
 
 _RECORD_BYTES = 64  # What a replay keeps beside each frame, at the least.
 _WEIGHT_BYTES = 24  # The weight, its gradient, two moments, a target copy and an acting copy.

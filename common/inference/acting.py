@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from common.errors import RunError
-from common.nets.evaluator import Evaluator, Outputs
-from common.nets.export import Exporter
-from common.nets.layout import Weights
+from common.inference.evaluator import Evaluator, Outputs
+from common.inference.export import Exporter
+from common.inference.layout import Weights
 
 
 class ActingNetworks:

@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from common.nets.engine.stages import ACTIVATIONS, Stage, Stages
+from common.inference.engine.stages import ACTIVATIONS, Stage, Stages
 from common.nets.layers import UnitRange
 from common.nets.stateless import named
 

@@ -6,12 +6,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from common import programs
-from common.config import modules_of, recorded_settings, repeated, untrusted
+from common.config import repeated, untrusted
 from common.envs.game import Game
 from common.errors import UsageError, describe
-from common.film import RENDERED
+from common.evaluation.film import RENDERED
+from common.flags.settings import modules_of, recorded_settings
 from common.play import Playback, Player
+from common.run import programs
 from common.run.checkpoint import check_weights_file
 from common.run.folder import BEST_WEIGHTS_FILE, WEIGHTS_FILE
 from common.run.record import read_record

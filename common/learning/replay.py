@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from common.compiled import compiled
-from common.cpus import usable_memory
 from common.envs.observations import ObservationSpec
+from common.machine.compiled import compiled
+from common.machine.cpus import usable_memory
 
 _MOST_MERGED_CHANNELS = 128
 _MAP_NORESERVE = 0x4000

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from common.inference.engine.runner import Engine
+from common.inference.layout import Layout, TracedGraph, Weights
 from common.nets.backend import start_tensorflow
-from common.nets.engine.runner import Engine
-from common.nets.layout import Layout, TracedGraph, Weights
 
 Outputs = Mapping[str, np.ndarray]
 
@@ -23,7 +23,7 @@ class Evaluator:
     def __init__(self, layout: Layout, history: int = 1) -> None:
         if isinstance(layout.network, TracedGraph):
             _start_tensorflow_once()
-            from common.nets.traced import GraphRunner
+            from common.inference.traced import GraphRunner
 
             self._runner: Engine | GraphRunner = GraphRunner(layout.network, layout.input_shapes)
         else:

@@ -1,4 +1,4 @@
-"""Turns `Stages` into the instructions that `common.nets.engine.kernels.run` follows.
+"""Turns `Stages` into the instructions that `common.inference.engine.kernels.run` follows.
 
 All tensors of one sample lie in one row of floats, whose first entry stays 0. A tensor is an array
 of places in that row, so moving entries about costs nothing until arithmetic needs them in order.
@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from common.nets.engine import kernels
-from common.nets.engine.simd import LANES
-from common.nets.engine.stages import ACTIVATIONS, WEIGHTED, Stage, Stages
+from common.inference.engine import kernels
+from common.inference.engine.simd import LANES
+from common.inference.engine.stages import ACTIVATIONS, WEIGHTED, Stage, Stages
 
 
 class Program:

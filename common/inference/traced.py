@@ -8,8 +8,8 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from common.errors import UsageError
+from common.inference.layout import TracedGraph, Weights
 from common.nets.graph import Graph, rows
-from common.nets.layout import TracedGraph, Weights
 from common.nets.stateless import call_with, named
 
 
@@ -45,7 +45,7 @@ class Tracer:
 
 
 class GraphRunner:
-    """What `common.nets.evaluator.Evaluator` uses in place of the engine."""
+    """What `common.inference.evaluator.Evaluator` uses in place of the engine."""
 
     def __init__(self, traced: TracedGraph, input_shapes: Sequence[tuple[int, ...]]) -> None:
         self._traced, self._input_shapes = traced, input_shapes

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from common.compiled import compiled
+from common.machine.compiled import compiled
 
 
 def among_legal(scores: np.ndarray, mask: np.ndarray | None) -> np.ndarray:

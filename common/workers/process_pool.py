@@ -1,4 +1,4 @@
-"""A `common.workers.Pool` of processes on this machine."""
+"""A `common.workers.pool.Pool` of processes on this machine."""
 
 import collections
 import ctypes
@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from common.errors import RunError
-from common.nets.layout import Weights
+from common.inference.layout import Weights
 from common.run.signals import shielded_children
-from common.workers import Host, unwrap
+from common.workers.pool import Host, unwrap
 
 
 class _WeightSlots:

@@ -1,4 +1,4 @@
-"""Exports a Keras model for `common.nets.evaluator`, and checks that the two agree."""
+"""Exports a Keras model for `common.inference.evaluator`, and checks that the two agree."""
 
 import math
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from common.errors import UsageError
-from common.nets.engine.reader import Mismatch, Reader
-from common.nets.evaluator import Evaluator
-from common.nets.layout import Layout, Weights
+from common.inference.engine.reader import Mismatch, Reader
+from common.inference.evaluator import Evaluator
+from common.inference.layout import Layout, Weights
+from common.inference.traced import Tracer
 from common.nets.stateless import named, replaced_weights
-from common.nets.traced import Tracer
 
 # Of an output's largest entry. Rounding stays far below this, and a wrong layer far above.
 _TOLERANCE = 1e-3

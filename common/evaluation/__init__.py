@@ -1,0 +1,1 @@
+"""Opening a saved run, and filming its agent."""

@@ -1,0 +1,1 @@
+"""Running a Keras model to act, in any process."""

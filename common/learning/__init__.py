@@ -1,0 +1,1 @@
+"""Parts that several learners share: replay storage, value supports and distributions."""

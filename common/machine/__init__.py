@@ -1,0 +1,1 @@
+"""The cores and memory of this machine or job, and compiling for it."""

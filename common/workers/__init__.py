@@ -1,0 +1,1 @@
+"""Actors in other processes: spawned on this machine, or on a Ray cluster."""
