@@ -12,6 +12,9 @@ from common.inference.layout import TracedGraph, Weights
 from common.nets.graph import Graph, rows
 from common.nets.stateless import call_with, named
 
+# Once a trace is collected, TensorFlow unregisters its loops' functions, which its copies use too.
+_KEPT_ALIVE: list[object] = []
+
 
 class Tracer:
     """Traces a model in inference mode, as a function of its inputs and its weights."""
@@ -32,8 +35,10 @@ class Tracer:
                 "only when `training` is true, and make variables with the layer's add_weight"
             )
         names = sorted(traced.structured_outputs)  # The order in which TensorFlow flattens them.
+        if (definition := traced.graph.as_graph_def()).library.function:
+            _KEPT_ALIVE.append(traced)
         self.network = TracedGraph(
-            definition=traced.graph.as_graph_def().SerializeToString(),
+            definition=definition.SerializeToString(),
             inputs=[tensor.name for tensor in traced.inputs],
             outputs={name: x.name for name, x in zip(names, traced.outputs, strict=True)},
             weight_shapes=[tuple(weight.shape) for weight in model.weights],

@@ -8,13 +8,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from common.envs.observations import ObservationSpec
 from common.machine.compiled import compiled
-from common.machine.cpus import usable_memory
 
 _MOST_MERGED_CHANNELS = 128
+_RESERVED_BYTES = 2**32  # Linux refuses an ordinary array that is larger than its memory.
 _MAP_NORESERVE = 0x4000
 
 
@@ -30,7 +30,7 @@ class FrameStore:
         most += spec.history  # The oldest observation reaches further back.
         self._frames = _unreserved((most, math.prod(spec.frame_shape)), spec.dtype)
         # In a ring by frame number: where the frame lies, and how many of its episode precede it.
-        self._index = np.zeros((most, 2), np.int64)
+        self._index = _unreserved((most, 2), np.int64)
         self._added = self._reused = self._released = 0
 
     def add(self, frame: np.ndarray, first: bool) -> int:
@@ -70,10 +70,10 @@ class FrameStore:
         self._index[: len(state["index"])] = state["index"]
 
 
-def _unreserved(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+def _unreserved(shape: tuple[int, int], dtype: DTypeLike) -> np.ndarray:
     """Zeros that take memory only where they are written to, even if they would not all fit."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if sys.platform != "linux" or size < usable_memory():
+    if size < _RESERVED_BYTES or sys.platform != "linux":
         return np.zeros(shape, dtype)
     memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
     return np.frombuffer(memory, dtype).reshape(shape)
@@ -106,8 +106,8 @@ class Ring:
     """The newest `capacity` records, each some frame numbers and a row of float32 values."""
 
     def __init__(self, capacity: int, references: int, width: int) -> None:
-        self.references = np.zeros((capacity, references), np.int64)
-        self.values = np.zeros((capacity, width), np.float32)
+        self.references = _unreserved((capacity, references), np.int64)
+        self.values = _unreserved((capacity, width), np.float32)
         self._capacity = capacity
         self._added = 0
 

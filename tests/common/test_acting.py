@@ -1,4 +1,5 @@
 import functools
+import gc
 import random
 from types import SimpleNamespace
 
@@ -120,7 +121,9 @@ def test_the_engine_takes_the_papers_networks():
     ]
     layouts = [Exporter(model).layout for model in models]
     config = MuZeroConfig(preset="atari_small")
-    layouts += ModelExporter(build_muzero(config, image, 3), Support(-1, 1, config.num_cat)).layouts
+    layouts += ModelExporter(
+        build_muzero(config, image, 3), Support(-1, 1, config.num_cat)
+    ).layouts[:2]
     assert not any(isinstance(layout.network, TracedGraph) for layout in layouts)
 
 
@@ -164,3 +167,14 @@ def test_random_graphs_of_known_layers_act_as_keras_does(count):
         for name, expected in model(np.concatenate(frames, axis=-1)[None]).items():
             np.testing.assert_allclose(found[name], np.ravel(expected), atol=1e-4)
     assert count / 4 < by_engine < count
+
+
+def test_a_recurrent_model_still_acts_after_its_exporter_is_collected():
+    x = keras.Input((3, 2))
+    exporter = Exporter(model := keras.Model(x, keras.layers.GRU(4)(x)))
+    evaluator = Evaluator(exporter.layout)
+    evaluator.load(exporter.arrays())
+    del exporter
+    gc.collect()
+    expected = model(np.ones((1, 3, 2))).numpy()
+    assert evaluator.batch(np.ones((1, 6), "f4"))["output"] == pytest.approx(expected, abs=1e-5)

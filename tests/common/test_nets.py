@@ -12,7 +12,7 @@ from common.learning.distributions import expectation, softmax
 from common.learning.support import Support
 from common.nets.layers import UnitRange
 from common.nets.optimizers import Adam, RMSprop
-from hiw.network import Conv, torso
+from hiw.network import Conv, papers_torso
 
 
 @pytest.mark.parametrize("norm", [None, "batch", "renorm"])
@@ -27,7 +27,7 @@ from hiw.network import Conv, torso
 def test_the_evaluator_equals_keras(shape, dtype, history, convs, norm):
     spec, rng = ObservationSpec(shape, np.dtype(dtype), history), np.random.default_rng(0)
     inputs = keras.Input(spec.shape)
-    hidden = torso(keras.layers.Rescaling(0.01)(inputs), convs, [37], norm, rng)
+    hidden = papers_torso(keras.layers.Rescaling(0.01)(inputs), convs, [37], norm, rng)
     model = keras.Model(inputs, {"hidden": hidden, "head": keras.layers.Dense(3)(hidden)})
     for weight in model.weights:
         if weight.name != "kernel":

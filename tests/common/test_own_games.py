@@ -212,7 +212,7 @@ def test_the_taxi_has_quick_snapshots_and_a_slow_copy_is_noticed(capsys):
         ("hiw", {"interactions_budget": 10**9}),
         ("tabular", {"max_episode_steps": 10**11}),
         ("trpo", {"timesteps_per_batch": 10**7, "num_hidden": 8192}),
-        ("td3", {"replay_size": 10**9}),
+        ("td3", {"replay_size": 10**9, "max_timesteps": 10**9}),
     ],
 )
 def test_a_size_past_its_limit_or_the_jobs_memory_is_refused(tmp_path, monkeypatch, name, settings):
@@ -220,6 +220,10 @@ def test_a_size_past_its_limit_or_the_jobs_memory_is_refused(tmp_path, monkeypat
     with pytest.raises(UsageError, match="|".join(settings)):
         PROGRAMS[name].train(tmp_path / "run", **settings)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_short_run_needs_only_the_part_of_its_replay_that_it_fills(tmp_path):
+    assert runs.rows(PROGRAMS["doublegum"].train(tmp_path, replay_size=10**9, max_timesteps=12))
 
 
 def test_a_stack_of_wide_frames():

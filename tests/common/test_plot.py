@@ -187,6 +187,7 @@ def test_a_curve_never_ends_on_one_seed(tmp_path, metric, finished):
 
 def test_a_planner_that_does_not_learn_has_one_score_for_all_its_episodes(tmp_path):
     settings = {"program": "alphazero.main", "planner": "uct", "metric": "episode_return"}
+    settings["rules"] = {"unit": "simulator calls"}
     fake_run(tmp_path / "a", [1, 2, 9], extra={"simulator_calls": [10, 20, 30]}, **settings)
     (level,), (point,) = (draw(tmp_path, x=x) for x in ("env_steps", "simulator_calls"))
     assert level.is_level and level.final[0] == 4

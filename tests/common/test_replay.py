@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from common.envs.observations import ObservationSpec
 from common.errors import UsageError
-from common.learning.replay import FrameStore, frame_bytes
+from common.learning.replay import FrameStore
+from common.machine.limits import frame_bytes
 from hiw.replay import Replay
 
 
