@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from common.errors import UsageError
+from common.flags import options
 from common.flags.references import require_importable
+from common.flags.settings import Settings, modules_of, option, recorded_settings, settings_of
 from common.run import programs
 from common.run.record import find_record, were_named_here
 
 if TYPE_CHECKING:
     from common.envs.registry import Family
-
-from common.flags import options
-from common.flags.settings import Settings, modules_of, option, recorded_settings, settings_of
 
 Optimizer = Literal[
     "adam", "rmsprop", "sgd", "adamw", "adamax", "nadam", "adagrad", "adadelta", "lamb", "lion"
@@ -98,6 +97,8 @@ class Measures(NamedTuple):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AgentConfig(RunConfig):
     """The rules that all agents play by: one horizon, one budget, and one way to be evaluated."""
+
+    SAME_AS_START: ClassVar[tuple[str, ...]] = ()  # What the run of --load_model must share.
 
     max_episode_steps: int | None = options.horizon()
     max_env_steps: int | None = options.length(

@@ -13,6 +13,7 @@ STREAM_UNITS = 256  # Of the two duelling streams, whatever the trunk is.
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SharedConfig(DeepConfig):
+    SAME_AS_START: ClassVar[tuple[str, ...]] = ("policy",)
     VARIANTS: ClassVar[tuple[str, ...]] = ("policy",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("max_timesteps",)
     PRESET_FLAG: ClassVar[str] = "policy"

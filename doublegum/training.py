@@ -59,7 +59,7 @@ def run(
         f"Agent     {config.policy}, seed {config.seed}",
         f"Replay    {config.replay_size:,} records, up to {memory / 1e6:,.0f} MB of frames",
     ]
-    threads, same = learner_threads(actors=0), {"policy": config.policy}
+    threads = learner_threads(actors=0)
     outputs = ["videos"] * config.video + ["td"] * config.log_td
     return launch(
         program,
@@ -68,7 +68,6 @@ def run(
         schedule,
         summary,
         threads,
-        same,
         game=game,
         outputs=outputs,
         callbacks=callbacks,

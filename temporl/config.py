@@ -31,6 +31,8 @@ _SHORT_WARM_UP = 100
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _TempoRLConfig(AgentConfig):
+    SAME_AS_START: ClassVar[tuple[str, ...]] = ("agent",)
+
     seed: int = options.seed(12345)
     discount: float = option(0.99, "Discount of one step.", **_SHARE)
 

@@ -48,18 +48,9 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         warm_up=config.start_timesteps,
     )
     summary = [f"Agent     {config.agent}"]
-    same = {"agent": config.agent}
     threads = learner_threads(actors=0)
     return launch(
-        PROGRAM,
-        config,
-        make_agent,
-        schedule,
-        summary,
-        threads,
-        same,
-        game=game,
-        callbacks=callbacks,
+        PROGRAM, config, make_agent, schedule, summary, threads, game=game, callbacks=callbacks
     )
 
 

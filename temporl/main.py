@@ -57,17 +57,8 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     ]
     is_small = not spec.is_image and max(config.hidden_units) <= 128
     threads = 1 if is_small else learner_threads(actors=0)
-    same = {"agent": config.agent}
     return launch(
-        PROGRAM,
-        config,
-        make_agent,
-        schedule,
-        summary,
-        threads,
-        same,
-        game=game,
-        callbacks=callbacks,
+        PROGRAM, config, make_agent, schedule, summary, threads, game=game, callbacks=callbacks
     )
 
 

@@ -27,16 +27,8 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         plays_whole_episodes=True,
     )
     summary = [f"Agent     {config.agent}"]
-    same = {"agent": config.agent}
     return launch(
-        PROGRAM,
-        config,
-        lambda folder: agent,
-        schedule,
-        summary,
-        same_as_start=same,
-        game=game,
-        callbacks=callbacks,
+        PROGRAM, config, lambda folder: agent, schedule, summary, game=game, callbacks=callbacks
     )
 
 

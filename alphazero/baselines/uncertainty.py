@@ -48,14 +48,12 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         f"Agent     {config.output} returns, {config.uncer} weights, {config.policy} policy",
         f"Replay    {config.replay_size:,} records a worker, up to {memory / 1e6:,.0f} MB",
     ]
-    same = {"output": config.output, "uncer": config.uncer}
     return launch(
         PROGRAM,
         config,
         make_agent,
         schedule,
         summary,
-        same_as_start=same,
         game=game,
         outputs=["plots"],
         callbacks=callbacks,

@@ -1,10 +1,10 @@
 """How every training program runs: folder, summary, agent, starting weights, training."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from common.config import AgentConfig, DeepConfig, Measures, RunConfig, WorkersConfig
+from common.config import AgentConfig, Measures, RunConfig, WorkersConfig
 from common.envs.game import Game
 from common.envs.global_generators import given_back
 from common.errors import UsageError
@@ -24,7 +24,6 @@ def launch(
     schedule: Schedule,
     summary: Sequence[str] = (),
     threads: int = 1,
-    same_as_start: Mapping[str, str] | None = None,
     *,
     game: Game | None = None,
     outputs: Sequence[str] = (),
@@ -35,7 +34,6 @@ def launch(
     Args:
       make_agent: should use the folder's `threads`, which a resumed run keeps.
       summary: lines to show at the start, after those on the `game`.
-      same_as_start: the settings that the run named by `load_model` must share.
       outputs: the files and folders that the agent itself writes into the run folder.
       callbacks: each is given every row of metrics, and ends the run by returning something true.
     """
@@ -61,10 +59,10 @@ def launch(
             if config.load_model and not folder.has_begun:
                 if not isinstance(agent, LoadsWeights):
                     raise UsageError("this agent has no weights; drop --load_model")
-                expected: dict[str, str | None] = {"program": program, **(same_as_start or {})}
-                if isinstance(config, DeepConfig):
-                    expected["torso"] = config.torso
-                load_start_weights(config.load_model, agent.load_weights, **expected)
+                shared = {
+                    name: getattr(config, name, None) for name in (*config.SAME_AS_START, "torso")
+                }
+                load_start_weights(config.load_model, agent.load_weights, program=program, **shared)
         runner.train(agent, folder, schedule, config, callbacks)
     return path
 

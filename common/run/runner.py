@@ -76,7 +76,14 @@ class _Run:
         if saved:
             self._restore(saved, kept.rows)
             if self._is_finished and folder.needs_nothing_more:
-                console.say(f"The run is already at step {self._agent.steps:,}; nothing is to do.")
+                console.say(
+                    f"The run is already at step {self._agent.steps:,}; it has nothing to do."
+                )
+                if (
+                    isinstance(self._agent, SavesWeights)
+                    and not (folder.path / WEIGHTS_FILE).exists()
+                ):
+                    folder.write(WEIGHTS_FILE, self._agent.save_weights)
                 return True
             console.say(f"Resuming at step {self._agent.steps:,}.")
             if kept.size < saved["metrics_bytes"]:
@@ -158,9 +165,8 @@ class _Run:
         self._evaluate_if_due()
         unsaved = now - self._saved_at
         is_cheap = self._saving_seconds <= _MOST_SAVING_SHARE * unsaved
-        is_time = unsaved >= SAVE_EVERY_SECONDS or (
-            now - began >= SLOW_ADVANCE_SECONDS and is_cheap
-        )
+        was_slow = now - began >= SLOW_ADVANCE_SECONDS
+        is_time = unsaved >= SAVE_EVERY_SECONDS or (was_slow and is_cheap)
         if is_time or crossed(schedule.save_every, before, self._counted):
             self._save()
 
@@ -178,7 +184,7 @@ class _Run:
         return row
 
     def _evaluate_if_due(self) -> None:
-        if self._is_evaluation_due and not (self._is_called_off and not self._is_finished):
+        if self._is_evaluation_due and (self._is_finished or not self._is_called_off):
             self._evaluate()
             self._is_evaluation_due, self._has_unsaved_work = False, True
 

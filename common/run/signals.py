@@ -13,7 +13,8 @@ from typing import Literal
 
 from common.errors import Interrupted
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_IS_POSIX = os.name == "posix"  # Elsewhere, a signal waits for the next safe point.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if _IS_POSIX else []))
 GRACE_SECONDS = 2.0  # How long a signal waits for a safe point. Saving and leaving take the rest.
 _WATCH_SECONDS = 0.1
 
@@ -114,7 +115,7 @@ def stopping_at_once() -> Iterator[None]:
 def closed_stdout_put_off() -> Iterator[None]:
     """For the start of a run, so that `| head` leaves one that has begun and can be resumed."""
     with contextlib.ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
+        if _IS_POSIX and threading.current_thread() is threading.main_thread():
             before = signal.signal(signal.SIGPIPE, signal.SIG_IGN)
             stack.callback(signal.signal, signal.SIGPIPE, before)
         yield
@@ -123,11 +124,11 @@ def closed_stdout_put_off() -> Iterator[None]:
 @contextlib.contextmanager
 def shielded_children() -> Iterator[None]:
     """A process started here never hears these signals, which SLURM sends to every process."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    try:
+    with contextlib.ExitStack() as stack:
+        if _IS_POSIX:
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
         yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextlib.contextmanager
@@ -139,7 +140,7 @@ def _handled_by(handle: Callable[[int], None], tick: Callable[[], None]) -> Iter
 
     def handler(number: int, _: object) -> None:
         # A dead worker's pipe raises SIGPIPE too, and has its own message.
-        if number != signal.SIGPIPE or _has_lost_its_reader():
+        if number in STOP_SIGNALS or _has_lost_its_reader():
             handle(number)
 
     def watch() -> None:
@@ -150,12 +151,14 @@ def _handled_by(handle: Callable[[int], None], tick: Callable[[], None]) -> Iter
 
     done, watcher = threading.Event(), threading.Thread(target=watch, daemon=True)
     with contextlib.ExitStack() as stack:
-        for number in (*STOP_SIGNALS, signal.SIGPIPE):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # By nohup.
+        for number in (*STOP_SIGNALS, *([signal.SIGPIPE] if _IS_POSIX else [])):
+            # nohup asks for SIGHUP to be ignored.
+            if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:
                 stack.callback(signal.signal, number, signal.signal(number, handler))
-        watcher.start()
-        stack.callback(watcher.join)
-        stack.callback(done.set)
+        if _IS_POSIX:
+            watcher.start()
+            stack.callback(watcher.join)
+            stack.callback(done.set)
         yield
 
 

@@ -41,6 +41,7 @@ class Progress(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Config(WorkersConfig, GameConfig):
+    SAME_AS_START: ClassVar[tuple[str, ...]] = ("output", "uncer")
     VARIANTS: ClassVar[tuple[str, ...]] = ("policy",)
     PROGRAM_LENGTH: ClassVar[tuple[str, ...]] = ("t_max", "max_ep")
     EXPLORES: ClassVar[bool] = True
