@@ -117,7 +117,9 @@ class Config(WorkersConfig, DeepConfig):
         "CountbasedRolloutIW", "Planner of the high level."
     )
     low_level_width: int | None = option(1, "Atoms in a tuple; None is width n.", at_least=1)
-    high_level_width: int | None = option(1, "Atoms in a tuple of the high level; None is width n.", at_least=1)
+    high_level_width: int | None = option(
+        1, "Atoms in a tuple of the high level; None is width n.", at_least=1
+    )
     features: Literal["dynamic", "BASIC"] = option(
         "dynamic", "Low-level features: the last hidden layer, or the cells of a grid game."
     )

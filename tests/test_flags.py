@@ -10,14 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from common.flags.settings import settings_of
+from common.flags.settings import flags_of
 from tests import runs
 from tests.hiw import test_episodes, test_learning
 from tests.programs import PROGRAMS
 
 # These have tests of their own: in the drill, in test_ray.py, and in their papers' folders.
 ELSEWHERE = {"run_dir", "env", "env_kwargs", "workers", "ray_address", "load_model"}
-ELSEWHERE |= {"use_sampler", "get_random"}
+ELSEWHERE |= {"use_sampler", "get_random", "torso", "low_level_features", "high_level_features"}
+ELSEWHERE |= {"use_lives"}
 IN_HIW_TESTS = {
     next(iter(change))
     for test in (
@@ -29,23 +30,38 @@ IN_HIW_TESTS = {
 ATARI = {"env": "BreakoutNoFrameskip-v4"}
 POLE = {"env": "CartPole-v1", "env_kwargs": {}}
 MAZE = {"env": "GE_MazeKeyDoor-v2", "max_episode_steps": 10, "interactions_budget": 20}
-UCT = {"planner": "particle1", "budget": 40, "n_ep": 1, "gamma": 0.9, **POLE, "max_ep_len": 30}
+UCT = {
+    "planner": "particle1",
+    "budget": 40,
+    "n_ep": 1,
+    "gamma": 0.9,
+    **POLE,
+    "max_episode_steps": 30,
+}
 GAMES = {
     "grid": ("grid3", {"env": "TaxiEasy"}),
     "chain_dim": (1, {"env": "RiverSwim-continuous"}),
     "fail_prob": (1, {"env": "RiverSwim-continuous", "chain_dim": 1}),
     "scale_reward": (None, {"env": "RaceStrategy"}),
 }
-GRADIENT_GAMES = {flag: (new, more | {"horizon": 10}) for flag, (new, more) in GAMES.items()}
-TEMPORL_ATARI = ATARI | {"training_steps": 8, "env_max_steps": 8, "learning_starts": 4}
-MUZERO_ATARI = ATARI | {"num_training_steps": 1, "min_buffer_length": 1, "max_steps": 3}
+GRADIENT_GAMES = {
+    flag: (new, more | {"max_episode_steps": 10}) for flag, (new, more) in GAMES.items()
+}
+TEMPORL_ATARI = ATARI | {"training_steps": 8, "max_episode_steps": 8, "learning_starts": 4}
+MUZERO_ATARI = ATARI | {"num_training_steps": 1, "min_buffer_length": 1, "max_episode_steps": 3}
 GUMBEL = {"replay_size": (8, {}), "video_freq": (20, {"video": True})}
 
 # The new value, where `another` would not do; and the settings under which it matters.
+SHARED = {
+    "max_episode_steps": (3, {}),
+    "max_env_steps": (7, {}),
+    "eval_every_env_steps": (9, {}),
+    "eval_starts": (2, {"eval_every_env_steps": 9}),
+    "optimizer": ("adamax", {}),
+}
 SPECIAL = {
     "hiw": {
         "preset": ("pi_iw", {}),
-        "max_episode_steps": (3, {}),
         "atari_frameskip": (4, ATARI | {"max_episode_steps": 5, "max_interactions": 40}),
         "save_every_interactions": (50, {}),
         "render": (None, MAZE),
@@ -71,20 +87,21 @@ SPECIAL = {
         "depth_based_bias": (None, {"gamma": 0.9}),
         "min_budget": (35, UCT | {"budget_scheduler": True}),
         "particles": (3, UCT | {"planner": "ensemble"}),
-        "max_ep_len": (3, {}),
+        "search_depth": (1, {}),
         "data_size": (5, {}),
-        "bootstrap_last_state_value": (None, POLE | {"max_ep_len": 4}),
+        "bootstrap_last_state_value": (None, POLE | {"max_episode_steps": 4}),
     },
-    "trpo": GRADIENT_GAMES | {"horizon": (3, {})},
-    "gpomdp": GRADIENT_GAMES | {"horizon": (3, {})},
-    "uncertainty": {flag: (new, more | {"max_ep_len": 10}) for flag, (new, more) in GAMES.items()}
+    "trpo": GRADIENT_GAMES,
+    "gpomdp": GRADIENT_GAMES,
+    "uncertainty": {
+        flag: (new, more | {"max_episode_steps": 10}) for flag, (new, more) in GAMES.items()
+    }
     | {flag: (None, {"output": "categorical"}) for flag in ("n_bins", "cat_min", "cat_max")}
     | {flag: (None, {"uncer": "vi"}) for flag in ("prior_type", "sigma_prior", "k")}
     | {flag: (1, {"policy": "egreedy", "max_ep": 12}) for flag in ("e_init", "e_final")}
     | {flag: (1e-4, {"clip_gradients": True}) for flag in ("clip_value", "clip_global")}
     | {
         "max_ep": (3, {}),
-        "max_ep_len": (3, {}),
         "uncer": ("vi", {}),
         "n_mix": (None, {"output": "mog"}),
         "kl_mode": (None, {"uncer": "vi", "prior_type": "gaussian"}),
@@ -102,11 +119,10 @@ SPECIAL = {
     },
     "temporl": {
         "preset": ("atari", {}),
-        "sparse": (None, {"env": "mountain", "env_max_steps": 20}),
+        "sparse": (None, {"env": "mountain", "max_episode_steps": 20}),
         "no_frame_skip": (None, TEMPORL_ATARI),
         "image_size": (84, TEMPORL_ATARI),
         "episodes": (2, {}),
-        "env_max_steps": (3, {}),
         "eval_n_episodes": (3, {}),
         "dar_base": (3, {"agent": "dar"}),
         "dar_A": (2, {"agent": "dar", "dar_A": 0, "dar_B": 1}),
@@ -124,7 +140,6 @@ SPECIAL = {
         "epsilon_steps": (10, {"epsilon_end": 1}),
     },
     "tabular": {
-        "env_max_steps": (3, {}),
         "stochasticity": (None, {"env": "lava", "env_kwargs": {}}),
         "no_render": (None, {"env": "lava", "env_kwargs": {}}),
     },
@@ -139,7 +154,7 @@ SPECIAL = {
         "buffer_capacity": (12, {}),
         "min_buffer_length": (30, {}),
         "grad_clip": (0.01, {}),
-        "max_steps": (2, {}),
+        "eval_max_steps": (2, {}),
         "update_temperature_every": (100, {}),
     },
     "doublegum": GUMBEL | {"network_groups": (2, {})},
@@ -178,16 +193,16 @@ def traces(name, settings):
     [
         (name, flag)
         for name, program in PROGRAMS.items()
-        for flag in settings_of(type(program.config()))
+        for flag in flags_of(type(program.config()))
         if flag not in ELSEWHERE | (IN_HIW_TESTS if name == "hiw" else set())
         and name != "particles"
     ],
 )
 def test_a_flag_has_an_effect(name, flag):
-    new, context = SPECIAL[name].get(flag, (None, {}))
+    new, context = (SHARED | SPECIAL[name]).get(flag, (None, {}))
     config = PROGRAMS[name].config(**context)
     if new is None:
-        new = another(settings_of(type(config))[flag], getattr(config, flag))
+        new = another(flags_of(type(config))[flag], getattr(config, flag))
     assert traces(name, json.dumps(context | {flag: new})) != traces(name, json.dumps(context))
 
 
