@@ -41,10 +41,12 @@ setup(
         "ray": ["ray"],
         "box2d": ["gymnasium[box2d]"],
         "mujoco": ["gymnasium[mujoco]"],
-        "bench": ["mctx", "sbx-rl", "stable-baselines3"],
+        "pettingzoo": ["pettingzoo>=1.28", "chess"],
+        "bench": ["flax", "mctx", "open_spiel", "sbx-rl", "stable-baselines3"],
         "dev": [
             "hypothesis",
             "mypy",
+            "pettingzoo>=1.28",
             "pytest",
             "pytest-xdist",
             "ruff",
@@ -67,7 +69,8 @@ setup(
             "temporl.continuous = temporl.playback:CONTINUOUS",
             "temporl.main = temporl.playback:DEEP",
             "temporl.tabular = temporl.playback:TABULAR",
-        ]
+        ],
+        "reference_rl.opponents": ["uct = alphazero.opponent:make_uct"],
     },
     # On macOS and Windows, the default build/ would collide with Bazel's BUILD.
     options={"build": {"build_base": ".build"}},

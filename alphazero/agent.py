@@ -21,7 +21,7 @@ from common.run.metrics import Row
 from common.run.signals import interruptible
 
 if TYPE_CHECKING:  # It imports TensorFlow, which the other planners do without.
-    from alphazero.learner import Learner
+    from alphazero.learner import EpochLearner
 
 
 class PlanningAgent:
@@ -123,7 +123,7 @@ class PlanningAgent:
 class LearningAgent(PlanningAgent):
     """AlphaZero. Its steps are the traces of its training episodes."""
 
-    def __init__(self, config: Config, folder: RunFolder, learner: "Learner") -> None:
+    def __init__(self, config: Config, folder: RunFolder, learner: "EpochLearner") -> None:
         super().__init__(config, folder, learner.layout, learner.weights)
         self.learner, self._policy = learner, SearchPolicy(config, learner.layout)
         self._policy.explores = True

@@ -3,11 +3,11 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from alphazero.names import game_id, is_authors_game, unused_flags
 from alphazero.planning.planners import PLANNERS, find_planner, planner_name
-from common.config import DeepConfig, Measures, WorkersConfig, option
+from common.config import DeepConfig, Measures, TwoPlayerConfig, WorkersConfig, option
 from common.errors import UsageError
 from common.flags import options
 
@@ -16,8 +16,24 @@ MOERLANDS_HORIZON, LIKMETAS_HORIZON = 300, 50
 _NETWORK_DEPTH = 1000  # A kept tree can deepen with every move, and a trace costs its depth.
 _NETWORK_FLAGS = (
     "n_mcts temp bootstrap_last_state_value eval_search "
-    "lr batch_size data_size n_epochs n_hidden_layers n_hidden_units torso optimizer"
+    "lr batch_size data_size n_epochs n_hidden_layers n_hidden_units torso optimizer weight_decay"
 )
+_SELF_PLAY_FLAGS = (
+    "search num_actors dirichlet_alpha dirichlet_fraction replay_ratio opening_moves use_symmetries"
+)
+_BOARD = {  # What AlphaZero gets in a game of two players.
+    "n_ep": 5000,
+    "eval_freq": 250,
+    "eval_episodes": 20,
+    "n_mcts": 100,
+    "c": 1.25,
+    "lr": 0.002,
+    "weight_decay": 1e-4,
+    "batch_size": 128,
+    "data_size": 40_000,
+    "n_hidden_units": 32,
+}
+_VECTOR_UNITS = 128
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -61,7 +77,7 @@ class GameConfig(DeepConfig):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(WorkersConfig, GameConfig):
+class Config(WorkersConfig, TwoPlayerConfig, GameConfig):
     """For `alphazero.main`. The defaults are Moerland's with a network, and otherwise Likmeta's."""
 
     VARIANTS: ClassVar[tuple[str, ...]] = ("planner",)
@@ -103,7 +119,9 @@ class Config(WorkersConfig, GameConfig):
         "prior.",
     )
     workers: int = options.workers(
-        "Processes that play evaluation episodes. No result depends on it.", may_change=True
+        "Processes that play evaluation episodes, on which no result depends. With two players, "
+        "those that play the games of self-play.",
+        may_change=True,
     )
     use_sampler: bool = option(
         False,
@@ -144,7 +162,7 @@ class Config(WorkersConfig, GameConfig):
     temp: float = option(
         1.0,
         "Temperature of the policy target: visit counts are raised to 1 / temp. Moerland's flag "
-        "of this name is the exponent itself.",
+        "of this name is the exponent itself. With two players, it is that of the opening moves.",
         at_least=0,
     )
     bootstrap_last_state_value: bool = option(
@@ -156,8 +174,34 @@ class Config(WorkersConfig, GameConfig):
     batch_size: int = options.batch(32)
     data_size: int = option(1000, "Positions that the replay holds.", at_least=1, at_most=10**8)
     n_epochs: int = option(1, "Passes over the replay after each episode.", at_least=1)
-    n_hidden_layers: int = option(2, "Hidden layers of the network.", at_least=0, at_most=100)
-    n_hidden_units: int = options.width(128, "Units in each hidden layer.")
+    n_hidden_layers: int = option(
+        2,
+        "Hidden layers of the network; with two players, residual blocks.",
+        at_least=0,
+        at_most=100,
+    )
+    n_hidden_units: int = options.width(128, "Units in each hidden layer, or channels on a board.")
+    weight_decay: float = option(0.0, "Weight of the sum of the squared parameters.", at_least=0)
+    value_scale: float = option(
+        1.0,
+        "The size of a large return. Errors of the value are divided by it. With two players, the "
+        "default is the largest result of some random games.",
+        above=0,
+    )
+
+    search: Literal["puct", "gumbel"] = option(
+        "puct", "With two players, the selection rule: pUCT, or Gumbel's sequential halving."
+    )
+    num_actors: int = options.actors(32, "With two players, the games that are played at once")
+    dirichlet_alpha: float = option(
+        1.0, "With two players, the concentration of pUCT's noise at the root.", above=0
+    )
+    dirichlet_fraction: float = option(
+        0.25, "With two players, the share of that noise in the prior.", at_least=0, at_most=1
+    )
+    replay_ratio: float = option(
+        0.1, "With two players, the updates for each move of self-play.", above=0, at_most=1000
+    )
 
     @classmethod
     def measures(cls, settings: Mapping[str, Any]) -> Measures:
@@ -169,12 +213,19 @@ class Config(WorkersConfig, GameConfig):
     def preset_in(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """Plots call this on any run's record, so it must not import a user's planner."""
         entry = PLANNERS.get(planner_name(cls.value_in(given, "planner")))
-        return dict(_WITHOUT_NETWORK) if entry and not entry.has_network else {}
+        if entry and not entry.has_network:
+            return dict(_WITHOUT_NETWORK)
+        return dict(_BOARD) if given.get("players") == 2 else {}
 
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         has_network = find_planner(cls.value_in(given, "planner")).has_network
-        defaults = {} if has_network else _WITHOUT_NETWORK
+        defaults: dict[str, Any] = {} if has_network else _WITHOUT_NETWORK
+        if not is_authors_game(cls.value_in(given, "env")) and (board := cls.board_in(given)):
+            if has_network:
+                defaults = _BOARD | {"value_scale": board.largest_result}
+                defaults |= {} if board.is_grid else {"n_hidden_units": _VECTOR_UNITS}
+            return defaults | {"players": 2}
         theirs = MOERLANDS_HORIZON if has_network else LIKMETAS_HORIZON
         depth = _NETWORK_DEPTH if has_network else LIKMETAS_HORIZON
         return defaults | (cls.horizon_on_their_games(given, theirs) or {"search_depth": depth})
@@ -194,6 +245,20 @@ class Config(WorkersConfig, GameConfig):
             raise UsageError(f"--planner={self.planner} only evaluates; --eval_freq cannot be 0")
         if self.use_sampler and not find_planner(self.planner).is_ensemble:
             raise UsageError("--use_sampler needs --planner=ensemble")
+        if self.players == 2 and self.planner not in ("alphazero", "uct"):
+            raise UsageError(
+                f"{self.env} is a game of two players, which --planner={self.planner} cannot play; "
+                "use alphazero or uct"
+            )
+        if self.plays_itself and not self.temp:
+            raise UsageError("self-play needs --temp above 0; --opening_moves=0 samples no move")
+
+    def may_change(self, name: str) -> bool:
+        return super().may_change(name) and not (name == "workers" and self.plays_itself)
+
+    @property
+    def plays_itself(self) -> bool:
+        return self.players == 2 and self.has_network
 
     @property
     def has_network(self) -> bool:
@@ -209,8 +274,17 @@ class Config(WorkersConfig, GameConfig):
             unused["alpha"] = "a planner that widens"
         if not planner.is_ensemble:
             unused["particles"] = "--planner=ensemble"
+        if not self.plays_itself:
+            unused[_SELF_PLAY_FLAGS] = "--planner=alphazero and a game of two players"
+        else:
+            single = "n_epochs search_depth depth_based_bias bootstrap_last_state_value visualize"
+            unused[single] = "a game of one player"
+            if self.search == "gumbel":
+                unused["c temp dirichlet_alpha dirichlet_fraction"] = "--search=puct"
         if not self.eval_freq:
-            unused["workers eval_episodes eval_search"] = "--eval_freq"
+            unused["workers " * (not self.plays_itself) + "eval_episodes eval_search"] = (
+                "--eval_freq"
+            )
         if not self.budget_scheduler:
             unused["min_budget"] = "--budget_scheduler"
         return unused

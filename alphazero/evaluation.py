@@ -10,6 +10,7 @@ from alphazero.config import Config
 from alphazero.drawing import Sketch
 from alphazero.planning.ensemble import Extended, Order, Sampler, extend
 from alphazero.policies import SearchPolicy
+from common.evaluation.opponents import opponent_of
 from common.inference.layout import Layout, Weights
 from common.play import Episode, Player
 from common.randomness import stream
@@ -33,7 +34,8 @@ class Tester:
         network = self._policy.network
         searches = config.eval_search or config.eval_every_env_steps
         policy = self._policy if network is None or searches else network.act
-        self.player = Player(environment.make(config), policy)
+        opponent = opponent_of(config, lambda: environment.make(config))
+        self.player = Player(environment.make(config), policy, opponent=opponent)
 
     def load(self, weights: Weights) -> None:
         if self._policy.network is not None:
@@ -42,7 +44,8 @@ class Tester:
     def play(self, weights: Weights, number: int, most_steps: int | None = None) -> Played:
         self.load(weights)
         world = self._policy.planner.world
-        before, moves = world.calls, self.player.moves(stream(self._seed, "evaluation", number))
+        rng = stream(self._seed, "evaluation", number)
+        before, moves = world.calls, self.player.moves(rng, number=number)
         episode = next(filter(None, itertools.islice(moves, most_steps)), None)
         return Played(episode, world.calls - before, self._policy.first_tree)
 

@@ -4,11 +4,12 @@ import dataclasses
 from pathlib import Path
 
 from alphazero import environment
+from alphazero.board.rules import Rules
 from alphazero.config import Config
 from alphazero.policies import SearchPolicy
 from common.envs.game import Game
 from common.nets.backend import start_tensorflow
-from common.play import Playback, Player
+from common.play import Playback, Player, Policy
 
 
 def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
@@ -22,10 +23,16 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     model = build_network(config, game)
     model.load_weights(weights)
     exporter = Exporter(model)
-    policy = SearchPolicy(config, exporter.layout)
-    assert policy.network is not None
-    policy.network.load(exporter.arrays())
-    return Player(game, policy if search else policy.network.act, make_model=lambda: model)
+    policy: Policy
+    if config.players == 2:
+        rules = Rules(config, exporter.layout)
+        policy, network = rules.act, rules.network
+    else:
+        policy = planner = SearchPolicy(config, exporter.layout)
+        assert planner.network is not None
+        network = planner.network
+    network.load(exporter.arrays())
+    return Player(game, policy if search else network.act, make_model=lambda: model)
 
 
 PLAYBACK = Playback(

@@ -48,7 +48,7 @@ class SearchPolicy:
 
     def __call__(self, play: Playthrough, rng: np.random.Generator) -> int:
         config, planner, game, frame = self._config, self.planner, play.game, play.frames[-1]
-        if play.at_start:
+        if play.at_start or game.has_two_players:
             planner.tree.clear()
             self.targets = []
         else:
@@ -59,8 +59,8 @@ class SearchPolicy:
             budget = scheduled_budget(budget, game.elapsed, horizon, config.min_budget)
         steps_left = horizon - game.elapsed
         root = planner.search(game, frame, steps_left, budget, rng, play.mask)
-        if config.visualize and play.at_start:
-            self.first_tree = sketch(planner)
+        if config.visualize and len(play.actions) <= game.has_two_players:
+            self.first_tree = sketch(planner)  # Of its first move, in either seat.
         if not self.explores:
             return planner.choose(root, rng)
         policy = root.policy(config.temp, rng)

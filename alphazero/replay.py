@@ -22,7 +22,7 @@ def main(config: Config) -> float:
         episode = Episode(best["R_best"], False, best["seed_best"], best["a_best"], [])
     except (OSError, ValueError, KeyError, TypeError):
         raise UsageError(
-            f"{run.folder} has no {BEST_EPISODE_FILE}; only planners with a network train"
+            f"{run.folder} has no {BEST_EPISODE_FILE}; only one-player AlphaZero keeps one"
         ) from None
     *_, play = film.replay(run.make_game(), episode)
     if play.score != episode.score:

@@ -21,9 +21,9 @@ from common.learning.support import Support
 from common.nets.backend import start_tensorflow
 from common.run.folder import METRICS_FILE
 from common.run.record import CONFIG_FILE, FORMAT_VERSION
+from common.search.search import Search
 from muzero.config import Config
 from muzero.model import Inputs, LearntModel
-from muzero.search.search import Search
 
 SEARCH_SECONDS = 2.0
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from common import cli
-from common.config import AgentConfig
+from common.config import TwoPlayerConfig
 from common.errors import RunError, UsageError
 from common.flags.options import LONGEST_EPISODE
 from common.flags.settings import option, without_aliases
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from common.play import Playback
 
 _ROUNDS = 10
+_OF_THE_OPPONENT = ("opponent", "opponent_rollouts")  # All agents meet random play.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -79,12 +80,13 @@ def main(config: Config) -> Path:
     every = sorted(programs.installed().names, key=lambda name: (not name.endswith(".main"), name))
     wanted = [_program(agent) for agent in config.agents or every]
     own = {_program(agent): flags for agent, flags in config.settings.items()}
-    random_scores = _random_scores(shared, seeds)
+    rules = TwoPlayerConfig(**shared, players=2 if TwoPlayerConfig.board_in(shared) else 1)
+    random_scores = _random_scores(rules, seeds)
     cells, with_state = [], set()
     for program in dict.fromkeys(wanted):
         playback = programs.installed()[program].load()
         given = _with_own_flags(program, shared, own.get(program, {}))
-        if reason := _why_unfit(playback, shared):
+        if reason := _why_unfit(playback, shared, rules.players):
             console.say(f"Left out  {short_name(program)}: {reason}")
             continue
         axes = {flag: [value] for flag, value in given.items()}
@@ -126,19 +128,19 @@ def _with_own_flags(program: str, shared: dict[str, Any], own: object) -> dict[s
         raise UsageError(f"--settings must give {short_name(program)} a JSON object of flags")
     config_class = programs.config_class(program)
     own = without_aliases(config_class, own)
-    if unfair := own.keys() & {*shared, *config_class.PROGRAM_LENGTH}:
+    if unfair := own.keys() & {*shared, *config_class.PROGRAM_LENGTH, *_OF_THE_OPPONENT}:
         raise UsageError(f"--settings cannot give one agent a --{min(unfair)} of its own")
     return shared | own
 
 
-def _random_scores(shared: dict[str, Any], seeds: Sequence[int]) -> list[float]:
+def _random_scores(rules: TwoPlayerConfig, seeds: Sequence[int]) -> list[float]:
     """Checks the game too, so that a fault of its own is not taken for every agent's misfit."""
     from common.envs.check import check_game
     from common.envs.factory import game_of
     from common.envs.global_generators import given_back
     from common.play import Player, evaluate_on_shared_starts, random_policy
 
-    if check_game(lambda: game_of(AgentConfig(**shared), continuous=None)).is_atari:
+    if check_game(lambda: game_of(rules, continuous=None)).is_atari:
         raise UsageError(
             "each paper has its own frame skip on Atari, so steps cannot be compared there; "
             "wrap the game as you want it, and name that as --env=module:Id"
@@ -146,18 +148,17 @@ def _random_scores(shared: dict[str, Any], seeds: Sequence[int]) -> list[float]:
     scores = []
     with given_back():
         for seed in seeds:
-            player = Player(
-                game_of(AgentConfig(**shared, seed=seed), continuous=None), random_policy
-            )
-            scores.append(
-                evaluate_on_shared_starts(player, seed, shared["eval_starts"])["eval_return"]
-            )
+            game = game_of(dataclasses.replace(rules, seed=seed), continuous=None)
+            row = evaluate_on_shared_starts(Player(game, random_policy), seed, rules.eval_starts)
+            scores.append(row["eval_return"])
     return scores
 
 
-def _why_unfit(playback: "Playback", shared: dict[str, Any]) -> str | None:
+def _why_unfit(playback: "Playback", shared: dict[str, Any], players: int) -> str | None:
     from common.envs.simulator import check_simulator
 
+    if players == 2 and not issubclass(playback.config_class, TwoPlayerConfig):
+        return f"{shared['env']} has two players, and this agent plays games of one"
     try:
         config = playback.config_class(**shared)
         playback.make_game(config).close()

@@ -16,6 +16,7 @@ from common.run.record import find_record, were_named_here
 
 if TYPE_CHECKING:
     from common.envs.registry import Family
+    from common.envs.returns import Board
 
 Optimizer = Literal[
     "adam", "rmsprop", "sgd", "adamw", "adamax", "nadam", "adagrad", "adadelta", "lamb", "lion"
@@ -51,6 +52,10 @@ class BaseConfig(Settings):
                 if modules[name]:
                     raise untrusted(run_dir, modules[name], repeated(name, recorded[name]))
         return recorded
+
+    def may_change(self, name: str) -> bool:
+        """Whether its run can be resumed under another value of this setting."""
+        return settings_of(type(self))[name].may_change
 
     def resolved(self) -> Self:
         """This config with the contents of the files that it names, so that a run records them."""
@@ -199,6 +204,41 @@ class DeepConfig(AgentConfig):
     optimizer: Optimizer | None = option(
         None, "The optimiser, at the program's learning rate. None is the paper's."
     )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TwoPlayerConfig(AgentConfig):
+    """What every agent takes that can also learn a game of two players, by playing itself."""
+
+    players: int = option(1, "", at_least=1, at_most=2, is_flag=False)  # The game tells.
+    opponent: Literal["random", "uct"] = option(
+        "random", "With two players, the fixed opponent that evaluations are played against."
+    )
+    opponent_rollouts: int = options.opponent_rollouts()
+    opening_moves: int = option(
+        10,
+        "With two players, the first moves of a self-play game, which are sampled from the search. "
+        "Later moves are its best.",
+        at_least=0,
+    )
+    use_symmetries: bool = option(
+        True, "With two players, also train on the mirrored and turned boards that a game declares."
+    )
+
+    @classmethod
+    def board_in(cls, given: Mapping[str, Any]) -> "Board | None":
+        """What is known of the game if it has two players, and otherwise None."""
+        if cls.family_of(given) != "other":
+            return None
+        from common.envs.returns import survey_board
+
+        return survey_board(*(cls.value_in(given, name) for name in ("env", "env_kwargs", "seed")))
+
+    def unused(self) -> dict[str, str]:
+        unused = {} if self.opponent == "uct" else {"opponent_rollouts": "--opponent=uct"}
+        if self.players == 1:
+            unused["opponent opening_moves use_symmetries"] = "a game of two players"
+        return super().unused() | unused
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

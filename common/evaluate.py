@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from common import cli
 from common.errors import UsageError
-from common.flags.options import LARGEST_SEED
+from common.flags.options import LARGEST_SEED, opponent_rollouts
 from common.flags.outputs import output_path
 from common.flags.settings import Settings, option
 
@@ -59,31 +59,48 @@ class Config(OpenConfig):
     )
     search: bool | None = option(None, "Whether to search. None does so if the agent can.")
     best: bool = option(False, "Use best.weights.h5, and not the latest weights.")
+    opponent: str | None = option(
+        None,
+        "In a game of two players, the other one: random, uct, human (you, in the terminal), or "
+        "another run's folder. None is the opponent of the run's own evaluations.",
+    )
+    opponent_rollouts: int = opponent_rollouts()
+    random_opening: int | None = option(
+        None,
+        "With two players, the random moves that begin each pair of games. None is 2 against "
+        "another run, which would otherwise repeat one game, and else 0.",
+        at_least=0,
+    )
 
 
 def main(config: Config) -> list["Episode"]:
-    """Prints the mean return with its interval, and returns the episodes."""
+    """Prints the mean return, or the wins, draws and losses, and returns the episodes."""
     run = config.open()
     # Imported late, so that --help and bad flags are answered at once.
     from common.evaluation.film import film
+    from common.evaluation.match import Match
     from common.randomness import stream
     from common.results.statistics import describe_mean
     from common.run import console
 
     video = config.video and output_path("video", config.video, (".mp4",))
+    match = Match.of(config, run)
     player, episodes = run.player(config.search, config.best), []
     way = "with search" if run.searches(config.search) else "without search"
     console.say(f"{run.program} on {run.config.env}, {way}")
     if caveat := run.caveat():
         console.say(caveat)
-    for index in range(config.episodes):
-        episodes.append(episode := player.play(stream(config.seed, "evaluation", index)))
-        ending = ", cut by a time limit" if episode.capped else ""
-        console.say(
-            f"{index + 1}: return {episode.score:g} in {len(episode.actions):,} steps{ending}"
-        )
-    console.say(f"Mean return {describe_mean([episode.score for episode in episodes])}")
-    if video:
+    if match:
+        episodes = match.play(player)
+    else:
+        for index in range(config.episodes):
+            episodes.append(episode := player.play(stream(config.seed, "evaluation", index)))
+            ending = ", cut by a time limit" if episode.capped else ""
+            console.say(
+                f"{index + 1}: return {episode.score:g} in {len(episode.actions):,} steps{ending}"
+            )
+        console.say(f"Mean return {describe_mean([episode.score for episode in episodes])}")
+    if video and episodes:
         film(run.make_game(rendered=True), episodes, video, player.ends_at_lost_life)
         console.say(f"Video {video}")
     return episodes

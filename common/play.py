@@ -1,7 +1,7 @@
 """Playing without learning: the one loop behind every evaluation."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -35,6 +35,7 @@ class Episode(NamedTuple):
     actions: list[Any]
     rewards: list[float]
     last_info: Mapping[str, float] = {}  # The numbers in the `info` of its last step.
+    seat: int | None = None  # With two players, the agent's. The score and rewards are its own.
 
     def row(self) -> Row:
         return {**self.last_info, "episode_return": self.score, "episode_length": len(self.actions)}
@@ -50,43 +51,56 @@ class Player:
     Attributes:
       make_model: for `TrainedAgent`, gives the policy's network as a model in stock Keras layers,
         from [B, *game.spec.shape] observations to a dict of outputs.
+      opponent: moves for the other seat, if the game has two players.
     """
 
     game: Game
     policy: Policy
     ends_at_lost_life: bool = False
     make_model: Callable[[], "keras.Model"] | None = None
+    opponent: Policy = random_policy
 
-    def play(self, rng: np.random.Generator, starts: np.random.Generator | None = None) -> Episode:
-        """One game, whose seed is drawn from `starts` if that is given."""
-        return next(filter(None, self.moves(rng, starts)))
+    def play(
+        self, rng: np.random.Generator, starts: np.random.Generator | None = None, number: int = 0
+    ) -> Episode:
+        """One game, whose seed is drawn from `starts` if that is given.
+
+        With two players, the agent is player 0 if `number` is even, and otherwise player 1.
+        """
+        return next(filter(None, self.moves(rng, starts, number)))
 
     def moves(
-        self, rng: np.random.Generator, starts: np.random.Generator | None = None
+        self, rng: np.random.Generator, starts: np.random.Generator | None = None, number: int = 0
     ) -> Iterator[Episode | None]:
         """Plays one game, and yields after each move: None, and after the last, the episode."""
         play = Playthrough(self.game, starts or rng, self.ends_at_lost_life)
         rewards: list[float] = []
         cap = self.game.step_limit or SHARED_CAP
+        seat = number % 2 if self.game.has_two_players else None
         while True:
             if play.needs_start:
                 play.start()
-            outcome = play.step(self.policy(play, rng))
-            rewards.append(outcome.reward)
+            is_opponents = play.player != (seat or 0)
+            outcome = play.step((self.opponent if is_opponents else self.policy)(play, rng))
+            rewards.append(-outcome.reward if is_opponents else outcome.reward)
             if play.over or len(rewards) == cap:
                 break
             yield None
-        numbers = last_numbers(self.game, play.info)
-        yield Episode(play.score, not outcome.terminated, play.seed, play.actions, rewards, numbers)
+        score, numbers = play.score_of(seat), last_numbers(self.game, play.info)
+        yield Episode(
+            score, not outcome.terminated, play.seed, play.actions, rewards, numbers, seat
+        )
 
-    def evaluate(self, episodes: int, rng: np.random.Generator) -> Row:
-        return summarise([self.play(rng) for _ in range(episodes)])
+    def evaluate(
+        self, episodes: int, rng: np.random.Generator, starts: np.random.Generator | None = None
+    ) -> Row:
+        return summarise([self.play(rng, starts, number) for number in range(episodes)])
 
 
 def evaluate_on_shared_starts(player: Player, seed: int, episodes: int) -> Row:
     """The starts follow from the seed alone, so they are the same for every agent and round."""
     starts, rng = stream(seed, "shared starts"), stream(seed, "shared evaluation")
-    return summarise([player.play(rng, starts) for _ in range(episodes)])
+    return player.evaluate(episodes, rng, starts)
 
 
 def mean_last_info(episodes: list[Episode]) -> Row:
@@ -97,9 +111,17 @@ def mean_last_info(episodes: list[Episode]) -> Row:
     return {f"eval_{key}": mean for key, mean in means.take().items()}
 
 
+def tally(episodes: Sequence[Episode]) -> dict[str, int]:
+    """The games that the agent has won, drawn and lost."""
+    signs = [np.sign(episode.score) for episode in episodes]
+    return {"wins": signs.count(1), "draws": signs.count(0), "losses": signs.count(-1)}
+
+
 def summarise(episodes: list[Episode]) -> Row:
     scores, lengths, capped = np.array([(e.score, len(e.actions), e.capped) for e in episodes]).T
+    results = {} if episodes[0].seat is None else tally(episodes)
     return mean_last_info(episodes) | {
+        **{f"eval_{name}": count for name, count in results.items()},
         "eval_return": float(scores.mean()),
         "eval_return_std": float(scores.std()),
         "eval_episode_steps": float(lengths.mean()),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 import numpy as np
 
+from common.envs.game import read_player
 from common.envs.playthrough import Playthrough
 from common.errors import UsageError
 from common.evaluation.saved import SavedRun
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     import keras
 
     from common.inference.acting import ActingNetworks
+
+Info = Mapping[str, Any] | None
 
 
 class TrainedAgent:
@@ -61,23 +64,23 @@ class TrainedAgent:
         """Call this at the start of each episode."""
         self._view.actions = []
 
-    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+    def act(self, observation: Any, info: Info = None) -> Any:
         """An action of the game's own space, for the observation that followed the last one.
 
-        Pass the `info` that came with it if the game has an action mask.
+        Pass the `info` that came with it if the game has an action mask, or two players.
         """
         view = self._view
-        view.show(view.game.encoder(observation), info or {}, first=not view.actions)
+        view.show(self._frame(observation, info), info or {}, first=not view.actions)
         view.actions.append(self._policy(view, self._rng))
         return view.game.decode(view.actions[-1])
 
-    def predict(self, observation: Any) -> dict[str, np.ndarray]:
+    def predict(self, observation: Any, info: Info = None) -> dict[str, np.ndarray]:
         """The outputs of `model` for one observation, computed as the agent does to act.
 
         It changes nothing. Where frames are stacked, call it before `act`: the earlier frames are
         those that `act` has been given in this episode.
         """
-        outputs = self._acting.outputs("model", self._frames(observation))
+        outputs = self._acting.outputs("model", self._frames(observation, info))
         shapes = {name: tensor.shape[1:] for name, tensor in self._network.output.items()}
         return {name: outputs[name].reshape(shape).copy() for name, shape in shapes.items()}
 
@@ -85,29 +88,36 @@ class TrainedAgent:
     def model(self) -> "keras.Model":
         """Maps a batch of observations to a dict of named outputs. Plain Keras can load it.
 
-        It takes the observations of a Box as they are. For any other space, and where frames are
-        stacked, it takes what `model_input` makes of them.
+        It takes the observations of a Box as they are. For any other space, where frames are
+        stacked, and where the player to move is added, it takes what `model_input` makes of them.
         """
         network, game = self._network, self._view.game
         from common.nets.encoding import with_encoder  # Late, since it imports Keras.
 
         return with_encoder(network, game.encoder) if self._model_encodes else network
 
-    def model_input(self, observation: Any) -> np.ndarray:
+    def model_input(self, observation: Any, info: Info = None) -> np.ndarray:
         """One row of a batch for `model`, for which it gives what `predict` does."""
         if self._model_encodes:
             return np.array(observation, np.float32)
-        return np.concatenate(self._frames(observation), axis=-1, dtype=np.float32)
+        return np.concatenate(self._frames(observation, info), axis=-1, dtype=np.float32)
 
     @property
     def _model_encodes(self) -> bool:
         game = self._view.game
-        return isinstance(game.encoder.space, gym.spaces.Box) and game.spec.history == 1
+        is_box = isinstance(game.encoder.space, gym.spaces.Box)
+        return is_box and game.spec.history == 1 and not game.shows_player
 
-    def _frames(self, observation: Any) -> tuple[np.ndarray, ...]:
+    def _frame(self, observation: Any, info: Info) -> np.ndarray:
+        game = self._view.game
+        if game.shows_player and "to_play" not in (info or {}):
+            raise UsageError(f"the agent of {game.name} must be told who is to move; pass the info")
+        return game.encode(observation, read_player(info) if info and game.shows_player else 0)
+
+    def _frames(self, observation: Any, info: Info) -> tuple[np.ndarray, ...]:
         """What the network would see if `act` were given this observation now."""
         view = self._view
-        frame = view.game.encoder(observation)
+        frame = self._frame(observation, info)
         return (*view.frames[1:], frame) if view.actions else view.game.spec.first_stack(frame)
 
     @functools.cached_property

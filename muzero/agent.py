@@ -1,10 +1,14 @@
 """MuZero's loop: play when the ratio of updates to steps asks for it, and otherwise learn."""
 
+import dataclasses
+import functools
 from pathlib import Path
 
 import numpy as np
 
 from common.config import reached
+from common.envs.symmetries import find_symmetries
+from common.evaluation.opponents import opponent_of
 from common.play import Player
 from common.randomness import stream
 from common.run import console
@@ -12,15 +16,15 @@ from common.run.best import BestWeights
 from common.run.checkpoint import State
 from common.run.folder import RunFolder
 from common.run.metrics import Row, Window
+from common.search.search import Search
+from common.workers.self_play import start_self_play
 from muzero import environment
 from muzero.config import Config
 from muzero.evaluation import greedy_player
 from muzero.learner import Learner
 from muzero.model import LearntModel
 from muzero.replay import Trajectory
-from muzero.search.search import Search
 from muzero.self_play import SelfPlay, Step, as_steps
-from muzero.self_play_pool import SelfPlayPool
 
 LOG_EVERY = 10
 
@@ -31,10 +35,17 @@ class Agent:
     def __init__(self, config: Config, folder: RunFolder) -> None:
         self._config, self._eval_game = config, environment.make(config)
         game = self._eval_game
-        self.learner = learner = Learner(config, game.spec, game.num_actions, game.mask_size)
+        symmetries = (
+            find_symmetries(game) if game.has_two_players and config.use_symmetries else None
+        )
+        learner = Learner(config, game.spec, game.num_actions, game.mask_size, symmetries)
+        self.learner, self._opponent = (
+            learner,
+            opponent_of(config, lambda: environment.make(config)),
+        )
         self._actor_weights = learner.exporter.weights()
-        self_play = SelfPlay if config.workers == 1 else SelfPlayPool
-        self._self_play = self_play(config, learner.exporter.layouts, self._actor_weights)
+        games = functools.partial(SelfPlay, config, learner.exporter.layouts, self._actor_weights)
+        self._self_play = start_self_play(config, games, self._actor_weights)
         self._best = BestWeights(learner.model, folder)
         self._window = Window()
         self._waiting: list[Step] = []  # Played, and not yet counted.
@@ -53,7 +64,8 @@ class Agent:
         if not self._waiting:
             if not self._needs_data():
                 return self._learn()
-            self._waiting = self._self_play.collect(self._actor_weights, self._temperature)
+            steps = self._self_play.collect(self._actor_weights, self._temperature)
+            self._waiting = as_steps(steps)
         trajectory, episode = self._waiting.pop(0)
         self.env_steps += 1
         if trajectory is not None:
@@ -74,9 +86,8 @@ class Agent:
         self._stored_steps += len(trajectory.actions) - 1
         policies = trajectory.policies[:-1]
         entropy = -(policies * np.log(np.maximum(policies, 1e-30))).sum(axis=1).mean()
-        self._window.add(
-            {"returns": float(trajectory.rewards.sum()), "policy_entropy": float(entropy)}
-        )
+        returns = {"returns": float(trajectory.rewards.sum())} if self._config.players == 1 else {}
+        self._window.add(returns | {"policy_entropy": float(entropy)})
 
     def _learn(self) -> Row:
         config, learner = self._config, self.learner
@@ -104,7 +115,8 @@ class Agent:
 
     def player(self) -> Player:
         model = LearntModel(self.learner.exporter.layouts, self.learner.exporter.weights())
-        return greedy_player(self._eval_game, model, Search.of(self._config))
+        player = greedy_player(self._eval_game, model, Search.of(self._config))
+        return dataclasses.replace(player, opponent=self._opponent)
 
     def evaluate(self) -> Row:
         rng = stream(self._config.seed, "evaluation", self.steps)

@@ -1,13 +1,17 @@
 """The settings of MuZero."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from common.config import DeepConfig, Measures, WorkersConfig, option
+from common.config import DeepConfig, Measures, TwoPlayerConfig, WorkersConfig, option
 from common.errors import UsageError
 from common.flags import options
 from common.learning.support import LOG_SUPPORT_END
+
+if TYPE_CHECKING:
+    from common.envs.returns import Board
 
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 
@@ -68,15 +72,35 @@ _ATARI = _ATARI_SMALL | {  # The authors' values.
     "eval_every": 1_000_000,
     "eval_max_steps": 27_000,
 }
+_BOARD = {  # For a game of two players.
+    "preset": "board",
+    "gamma": 1.0,
+    "num_actors": 16,
+    "num_simulations": 50,
+    "dirichlet_alpha": 1.0,
+    "state_units": 64,
+    "hidden_units": 128,
+    "log_value": True,
+    "num_cat": 21,
+    "env_rollout_length": 100_000,
+    "bootstrap": "search",
+    "buffer_capacity": 40_000,
+    "priority_alpha": 0.0,
+    "learning_rate": 0.003,
+    "lr_decay_rate": 1.0,
+    "num_training_steps": 20_000,
+    "num_evals": 20,
+}
 # These undo the settings of the presets that suit only Atari.
 _OTHER_THAN_ATARI = {"clip_rewards": False, "min_buffer_length": 1, "eval_max_steps": None}
 # The authors' supports suit their games. That of any other must cover any return.
 _ANY_RETURN = {"log_value": True, "cat_min": -LOG_SUPPORT_END, "cat_max": LOG_SUPPORT_END}
 _MAX_NUM_CAT = 10_001
+_SUPPORT_MARGIN = 5
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Config(WorkersConfig, DeepConfig):
+class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
     """The settings of `muzero.main`. The fields' own defaults are the preset `small`."""
 
     VARIANTS: ClassVar[tuple[str, ...]] = ("preset", "search")
@@ -84,23 +108,19 @@ class Config(WorkersConfig, DeepConfig):
     PRESETS: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "atari_small": _ATARI_SMALL,
         "atari": _ATARI,
+        "board": _BOARD,
     }
 
-    preset: Literal["small", "atari_small", "atari"] = option(
+    preset: Literal["small", "atari_small", "atari", "board"] = option(
         "small",
         "The networks, and the defaults of the other flags. Games that show images get "
-        "atari_small.",
+        "atari_small, and games of two players get board.",
     )
     seed: int = options.seed(1234)
     num_training_steps: int | None = options.length(8000, "Length of the run, in learner steps.")
     max_episode_steps: int | None = options.horizon("max_steps")
     workers: int = options.workers("Self-play processes; with 1, the learner's process plays.")
-    num_actors: int = option(
-        1,
-        "Games played side by side, in all; each worker plays at least one.",
-        at_least=1,
-        at_most=4096,
-    )
+    num_actors: int = options.actors(1, "Games played side by side, in all")
 
     num_stack: int = option(1, "H, the frames in one input.", at_least=1, at_most=128)
     obs_shape: tuple[int, ...] = option(
@@ -233,6 +253,8 @@ class Config(WorkersConfig, DeepConfig):
     @classmethod
     def defaults_for(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         defaults = super().defaults_for(given)
+        if board := cls.board_in(given):
+            return cls._board_defaults(given, board)
         if "preset" not in given and "env" in given:
             is_image = cls.family_of(given) == "atari" or cls.shows_images(given)
             defaults = dict(_ATARI_SMALL) if is_image else {}
@@ -244,14 +266,25 @@ class Config(WorkersConfig, DeepConfig):
             defaults |= _ANY_RETURN
         return defaults | cls.warm_up_within_budget({**defaults, **given}, "min_buffer_length")
 
+    @classmethod
+    def _board_defaults(cls, given: Mapping[str, Any], board: "Board") -> dict[str, Any]:
+        """Good play can score more than random play, so the support has room to spare."""
+        end = math.log1p(_SUPPORT_MARGIN * board.largest_result)
+        defaults = _BOARD | {"players": 2, "cat_min": -end, "cat_max": end}
+        if cls.value_in(given, "search") == "puct" and cls.value_in(given, "q_norm") == "tree":
+            defaults["known_bounds"] = -board.largest_result, board.largest_result
+        return defaults
+
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_at_most("batch_size", "buffer_capacity")
         self.require_at_most("min_buffer_length", "buffer_capacity")
+        if self.players == 2 and self.preset != "board":
+            raise UsageError(f"{self.env} is a game of two players; it needs --preset=board")
         if self.cat_min >= self.cat_max:
             raise UsageError(f"--cat_min must be below --cat_max={self.cat_max}")
         side = self.obs_shape[0]
-        least = 16 if self.preset == "small" else 20  # Convolutions need more pixels.
+        least = 20 if self.preset.startswith("atari") else 16  # Convolutions need more pixels.
         if self.obs_shape != (side, side, 1) or side < least:
             raise UsageError(f"--obs_shape must be side,side,1, with a side of at least {least}")
         if (bounds := self.known_bounds) and (len(bounds) != 2 or bounds[0] >= bounds[1]):
@@ -263,13 +296,15 @@ class Config(WorkersConfig, DeepConfig):
             unused = {"max_considered gumbel_scale": "--search=gumbel"}
         if (self.search, self.q_norm) != ("puct", "tree"):
             unused["known_bounds"] = "--search=puct and --q_norm=tree"
-        if self.preset != "small":
-            unused["state_units hidden_units"] = "--preset=small"
+        if self.preset.startswith("atari"):
+            unused["state_units hidden_units"] = "--preset=small or board"
         if self.bootstrap == "search":
             unused["target_update_every"] = "--bootstrap=target_net"
         return super().unused() | unused
 
     def temperature(self, step: int, length: int) -> float:
+        if self.players == 2:  # It applies to the opening alone.
+            return 1.0
         return 1.0 if step < length / 2 else 0.5 if step < 3 * length / 4 else 0.25
 
     def rate(self, step: int) -> float:

@@ -6,6 +6,7 @@ from common.envs.atari import AtariOptions
 from common.envs.check import check_game
 from common.envs.factory import game_of
 from common.envs.game import Game
+from common.envs.symmetries import check_symmetries
 from common.errors import UsageError
 from common.machine.limits import frame_bytes, require_memory, require_update_fits
 from muzero.config import Config
@@ -34,7 +35,9 @@ def make(config: Config, training: bool = False) -> Game:
 def check_and_describe(config: Config) -> tuple[Game, list[str]]:
     """The game and the start-up summary. Refuses settings that do not fit it, or the memory."""
     game = check_game(lambda: make(config, training=True))
-    if config.preset != "small" and not game.spec.is_image:
+    if config.players == 2 and config.use_symmetries:
+        check_symmetries(lambda: make(config, training=True))
+    if config.preset.startswith("atari") and not game.spec.is_image:
         raise UsageError(
             f"--preset={config.preset} reads images; use --preset=small for {config.env}"
         )

@@ -6,8 +6,8 @@ from common.envs.game import Game
 from common.envs.playthrough import Playthrough
 from common.learning.distributions import among_legal
 from common.play import Player
+from common.search.search import Search
 from muzero.model import Inputs, LearntModel
-from muzero.search.search import Search
 
 
 def greedy_player(game: Game, model: LearntModel, search: Search | None) -> Player:
@@ -19,7 +19,7 @@ def greedy_player(game: Game, model: LearntModel, search: Search | None) -> Play
     since_start: list[int] = []
 
     def policy(play: Playthrough, rng: np.random.Generator) -> int:
-        if play.at_start:
+        if play.at_start or game.has_two_players:  # The board preset reads no past action.
             since_start.clear()
         inputs = Inputs.of([(play.frames, since_start)])
         if search is None:

@@ -8,7 +8,7 @@ from common.inference.export import Exporter
 from common.inference.layout import Weights
 from common.learning.support import Support
 from muzero.model import Layouts
-from muzero.networks import Networks, expected
+from muzero.networks import SIGNS, Networks, expected
 
 
 class ModelExporter:
@@ -25,9 +25,12 @@ class ModelExporter:
         )
         advanced, state = networks.dynamics(moved)
         reward = expected(networks.reward(advanced), support)
+        imagined = predict(state, reward)
+        if networks.sign is not None:
+            imagined["sign"] = expected(networks.sign(advanced), SIGNS)
         self._exporters = [
             Exporter(keras.Model(seen, predict(networks.representation(seen)))),
-            Exporter(keras.Model(moved, predict(state, reward))),
+            Exporter(keras.Model(moved, imagined)),
         ]
         self.layouts = Layouts(
             self._exporters[0].layout, self._exporters[1].layout, networks.log_value

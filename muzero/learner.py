@@ -1,7 +1,7 @@
 """The replay, the networks, and one update: sample, reanalyse, descend, reprioritise."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +9,33 @@ import numpy as np
 import tensorflow as tf
 
 from common.envs.observations import ObservationSpec
+from common.envs.symmetries import Symmetries
 from common.learning.support import Support
 from common.nets.optimizers import Adam, choose
 from common.nets.trained import Trained
 from common.nets.trainer import Trainer
 from common.randomness import stream
 from common.run.metrics import Row
+from common.search.search import Search
 from muzero.config import Config
 from muzero.export import ModelExporter
 from muzero.losses import Batch, losses
 from muzero.model import Inputs, LearntModel
-from muzero.networks import build_networks
+from muzero.networks import SIGNS, build_networks
 from muzero.replay import Replay, Sample
-from muzero.search.search import Search
 from muzero.transform import value_transform
 
 
 class Learner:
     def __init__(
-        self, config: Config, spec: ObservationSpec, num_actions: int, mask_size: int = 0
+        self,
+        config: Config,
+        spec: ObservationSpec,
+        num_actions: int,
+        mask_size: int = 0,
+        symmetries: Symmetries | None = None,
     ) -> None:
+        self._symmetries = symmetries
         self._config, self._rng = config, stream(config.seed, "replay")
         self._support = Support(config.cat_min, config.cat_max, config.num_cat)
         self._transform = value_transform(config.log_value)
@@ -49,7 +56,9 @@ class Learner:
             ),
             max_norm=config.grad_clip,
         )
-        self._trainer = Trainer([self._network], None, self._step, jit=config.preset == "small")
+        self._trainer = Trainer(
+            [self._network], None, self._step, jit=not config.preset.startswith("atari")
+        )
         self.updates = 0
 
     def update(self, step: int) -> Row:
@@ -58,7 +67,8 @@ class Learner:
         sample = self.replay.sample(config.batch_size, self._rng, bootstrap)
         self._reanalyse(sample)
         rate = np.array(config.rate(step), np.float32)
-        statistics = self._trainer.update(rate, *self.make_batch(sample))
+        batch = self._transformed(self.make_batch(sample))
+        statistics = self._trainer.update(rate, *(part for part in batch if part is not None))
         predicted = self._transform.invert(self._trainer.results["values"])
         self.replay.prioritise(sample.entries[:, 0], predicted - sample.values[:, 0])
         self.updates += 1
@@ -97,6 +107,22 @@ class Learner:
             policies=(sample.policies * sample.has_policy[..., None]).swapaxes(0, 1),
             is_real=sample.is_real.T[1:].astype(np.float32),
             weights=sample.weights.astype(np.float32),
+            signs=SIGNS.encode(sample.signs.T) if self._config.players == 2 else None,
+        )
+
+    def _transformed(self, batch: Batch) -> Batch:
+        """Each row under one of the game's symmetries, the same at all its steps."""
+        if (symmetries := self._symmetries) is None:
+            return batch
+        which = symmetries.draw(len(batch.weights), self._rng)
+
+        def apply(move: Callable, steps: np.ndarray) -> np.ndarray:
+            return move(steps.swapaxes(0, 1), which).swapaxes(0, 1)
+
+        return batch._replace(
+            frames=apply(symmetries.frames, batch.frames),
+            actions=apply(symmetries.policies, batch.actions),
+            policies=apply(symmetries.policies, batch.policies),
         )
 
     def _step(self, rate: tf.Tensor, *tensors: tf.Tensor) -> dict[str, tf.Tensor]:

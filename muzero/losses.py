@@ -21,6 +21,7 @@ class Batch(NamedTuple):
     policies: Any  # [K + 1, B, A]
     is_real: Any  # [K, B] 1 where the step lies within its trajectory.
     weights: Any  # [B]
+    signs: Any = None  # With two players, [K, B, 3]: the other moves, the game ends, or the mover.
 
 
 def unroll(
@@ -52,6 +53,7 @@ def losses(networks: Networks, batch: Batch, config: Config) -> tuple[dict, tf.T
 
     It is l^p + c l^v at step 0, plus the mean of l^p + c l^v + l^r over the K unrolled steps, where
     each l is a cross-entropy and c is `value_loss_weight`. Rows count by their importance weights.
+    With two players, each unrolled step adds the cross-entropy of who moves next.
 
     Returns:
       The scalar "loss", with each unweighted term summed over the steps; and the [B, atoms] value
@@ -70,6 +72,10 @@ def losses(networks: Networks, batch: Batch, config: Config) -> tuple[dict, tf.T
     }
     each = terms["pi_loss"] + config.value_loss_weight * terms["v_loss"]
     later = each[1:] + terms["r_loss"]
+    if networks.sign is not None:
+        logits = networks.sign(tf.concat(advanced, axis=0), training=True)
+        terms["sign_loss"] = _cross_entropy(batch.signs, logits)
+        later += terms["sign_loss"]
     if config.consistency_weight:
         seen = h([_merge(frames[1:]), _merge(batch.history[1:])])
         cosines = similarity(networks, tf.concat(states[1:], axis=0), seen)

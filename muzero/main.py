@@ -33,7 +33,7 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
         warm_up=config.min_buffer_length - 1,
         eval_every=config.eval_every if config.num_evals else None,
     )
-    threads = 1 if config.preset == "small" else learner_threads(actors=0)
+    threads = learner_threads(actors=0) if config.preset.startswith("atari") else 1
     return launch(
         PROGRAM, config, make_agent, schedule, summary, threads, game=game, callbacks=callbacks
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from common.inference.evaluator import Evaluator
 from common.inference.layout import Layout, Weights
-from muzero.search.search import Model
+from common.search.search import Model
 from muzero.transform import value_transform
 
 
@@ -53,4 +53,5 @@ class LearntModel:
     def recurrent(self, states: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
         out = self._recurrent.batch(states, self._one_hot.take(actions, axis=0))
         decoded = self._invert(out["transformed"])
-        return out["state"], decoded[:, 1], out["policy"], decoded[:, 0]
+        outputs = out["state"], decoded[:, 1], out["policy"], decoded[:, 0]
+        return (*outputs, out["sign"][:, 0]) if "sign" in out else outputs

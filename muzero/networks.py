@@ -13,12 +13,14 @@ from common.envs.observations import ObservationSpec
 from common.learning.support import Support
 from common.nets.layers import GroupNorm, UnitRange
 from common.nets.plain import plain_model
-from common.nets.torsos import users_torso
+from common.nets.residual import with_planes
+from common.nets.torsos import scaled_pixels, users_torso
 from common.randomness import draw_seed, stream
 from muzero.config import Config
 from muzero.transform import EPSILON
 
 MOTION_GAIN = 4.0
+SIGNS = Support(-1.0, 1.0, 3)  # The other player moves next, nobody does, or the mover again.
 
 
 class Networks(NamedTuple):
@@ -29,12 +31,14 @@ class Networks(NamedTuple):
     value: keras.Model  # s -> logits
     consistency: Sequence[keras.Model]  # The projector and the predictor, if that loss is on.
     log_value: bool = False  # Which transform the rewards and values are under.
+    sign: keras.Model | None = None  # With two players, x -> logits over `SIGNS`.
 
     def whole(self) -> keras.Model:
         """All networks as one model, which is saved as model.weights.h5."""
         action = keras.Input(self.dynamics.inputs[1].shape[1:])
         state = self.representation(self.representation.inputs)
-        outputs = [self.reward(self.dynamics([state, action])[0])]
+        advanced = self.dynamics([state, action])[0]
+        outputs = [head(advanced) for head in (self.reward, self.sign) if head is not None]
         outputs += [self.policy(state), self.value(state)]
         for part in self.consistency:
             state = part(state)
@@ -97,6 +101,22 @@ class _Small:
         return {"kernel_initializer": keras.initializers.TruncatedNormal(0, deviation, seed)}
 
 
+class _Board(_Small):
+    """Dense residual blocks. On small boards, they learn more in a minute than convolutions do."""
+
+    def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
+        return self.residual(layers.Flatten()(frames))
+
+    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+        return self.residual(layers.Concatenate()([state, action]))
+
+    def residual(self, x: Tensor) -> Tensor:
+        units = self._config.hidden_units
+        x = self.dense(x, units, "relu")
+        x = layers.ReLU()(layers.Add()([x, self.dense(self.dense(x, units, "relu"), units)]))
+        return self.dense(x, self._config.state_units)
+
+
 class _AtariSmall(_Small):
     channels = 32
 
@@ -111,7 +131,7 @@ class _AtariSmall(_Small):
         return self.conv(x, self.channels, size=1, relu=False)
 
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
-        return self.residual(self.conv(_with_planes(state, action), self.channels), 1)
+        return self.residual(self.conv(with_planes(state, [action]), self.channels), 1)
 
     def head(self, x: Tensor) -> Tensor:
         return self.dense(layers.Flatten()(self.conv(x, 8, size=1)), 64, "relu")
@@ -135,13 +155,13 @@ class _Atari(_AtariSmall):
     channels, projection = 256, 1024
 
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
-        x = _with_planes(frames, layers.Rescaling(1 / num_actions)(actions))
+        x = with_planes(frames, [layers.Rescaling(1 / num_actions)(actions)])
         x = self.residual(self.conv(x, 128, stride=2), 2)
         x = self.residual(self.conv(x, 256, stride=2), 3)
         return layers.AveragePooling2D(2)(self.residual(layers.AveragePooling2D(2)(x), 3))
 
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
-        return self.residual(self.conv(_with_planes(state, action), self.channels), 2)
+        return self.residual(self.conv(with_planes(state, [action]), self.channels), 2)
 
     def head(self, x: Tensor) -> Tensor:
         return layers.Flatten()(self.conv(self.conv(x, 64), 32))
@@ -156,20 +176,14 @@ def _motion(frames: Tensor, history: int) -> Tensor:
     return layers.Conv2D(frames.shape[-1], 1, use_bias=False, **fixed)(frames)
 
 
-def _with_planes(image: Tensor, values: Tensor) -> Tensor:
-    """Appends a constant plane for each value."""
-    planes = layers.UpSampling2D(image.shape[1:3])(layers.Reshape((1, 1, -1))(values))
-    return layers.Concatenate()([image, planes])
-
-
 def build_networks(config: Config, spec: ObservationSpec, num_actions: int) -> Networks:
-    parts = {"small": _Small, "atari_small": _AtariSmall, "atari": _Atari}[config.preset](config)
+    presets = {"small": _Small, "board": _Board, "atari_small": _AtariSmall, "atari": _Atari}
+    parts = presets[config.preset](config)
     frames, actions = keras.Input(spec.shape), keras.Input((spec.history,))
     if torso := users_torso(config, spec, flat=False):
         first = UnitRange()(parts.to_state(torso(frames)))
     else:
-        pixels = layers.Rescaling(1 / 255)(frames) if spec.dtype == np.uint8 else frames
-        first = UnitRange()(parts.represent(pixels, actions, num_actions))
+        first = UnitRange()(parts.represent(scaled_pixels(frames, spec), actions, num_actions))
     shape = first.shape[1:]
     state, action = keras.Input(shape), keras.Input((num_actions,))
     advanced = parts.advance(state, action)
@@ -187,6 +201,7 @@ def build_networks(config: Config, spec: ObservationSpec, num_actions: int) -> N
         head("value", config.num_cat),
         _consistency_networks(parts, shape) if config.consistency_weight else (),
         config.log_value,
+        head("sign", SIGNS.size) if config.players == 2 else None,
     )
 
 

@@ -7,11 +7,11 @@ from common.envs.game import Game
 from common.learning.support import Support
 from common.nets.backend import start_tensorflow
 from common.play import Playback, Player
+from common.search.search import Search
 from muzero import environment
 from muzero.config import Config
 from muzero.evaluation import greedy_player
 from muzero.model import LearntModel
-from muzero.search.search import Search
 
 
 def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:

@@ -25,6 +25,7 @@ class Trajectory(NamedTuple):
     values: np.ndarray  # The search's; 0 at a terminated end.
     terminated: bool  # Otherwise it was truncated.
     masks: np.ndarray | None = None  # The legal actions, if the game says.
+    players: np.ndarray | None = None  # With two, the one to move. A reward is the mover's.
 
 
 class Sample(NamedTuple):
@@ -36,6 +37,7 @@ class Sample(NamedTuple):
     has_policy: np.ndarray
     actions: np.ndarray
     rewards: np.ndarray
+    signs: np.ndarray  # [B, K] after each step: 1 if the mover moves again, -1 if not, 0 if over.
     values: np.ndarray  # z
     policies: np.ndarray  # [B, K + 1, A]
     weights: np.ndarray  # [B] the importance weights.
@@ -44,8 +46,14 @@ class Sample(NamedTuple):
 def entry_type(num_actions: int, mask_size: int = 0) -> np.dtype:
     whole = [(name, "i4") for name in ("action", "earlier", "left")]  # The last two: i and T - i.
     real = [(name, "f4") for name in ("reward", "value", "partial_return")]
-    flags: list = [("terminated", "?"), *([("mask", "?", (mask_size,))] if mask_size else [])]
+    flags: list = [("terminated", "?"), ("player", "i1")]
+    flags += [("mask", "?", (mask_size,))] if mask_size else []
     return np.dtype([*whole, *real, ("policy", "f4", (num_actions,)), *flags], True)
+
+
+def _signs(entries: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """1 where the same player is to move in both, and otherwise -1."""
+    return np.where(entries["player"] == others["player"], 1.0, -1.0)
 
 
 class Replay:
@@ -83,8 +91,10 @@ class Replay:
         if self._has_masks:
             new["mask"] = trajectory.masks
         new["earlier"], new["left"] = np.arange(size), np.arange(size)[::-1]
+        new["player"] = 0 if trajectory.players is None else trajectory.players
         for j in range(1, min(n, size - 1) + 1):
-            new["partial_return"][:-j] += gamma ** (j - 1) * trajectory.rewards[j:]
+            signs = _signs(new[:-j], new[j - 1 : -1])
+            new["partial_return"][:-j] += gamma ** (j - 1) * signs * trajectory.rewards[j:]
         numbers = self._added + np.arange(size)
         self._entries[numbers % self._capacity] = new
         self._added += size
@@ -124,6 +134,7 @@ class Replay:
             has_policy=steps <= left - terminated,
             actions=np.where(is_real, entries["action"], absorbing_actions),
             rewards=entries["reward"] * is_real,
+            signs=_signs(entries[:, :-1], entries[:, 1:]) * (steps[1:] < left),
             values=self._value_targets(numbers, bootstrap),
             policies=entries["policy"],
             weights=(priorities.min() / priorities) ** self._config.priority_beta,
@@ -132,7 +143,10 @@ class Replay:
     def _value_targets(
         self, numbers: np.ndarray, bootstrap: Callable[[Inputs], np.ndarray] | None
     ) -> np.ndarray:
-        """z_i = the next m = min(n, T - i) rewards, discounted, + gamma^m value(i + m)."""
+        """z_i = the next m = min(n, T - i) rewards, discounted, + gamma^m value(i + m).
+
+        With two players, the rewards and the value of the other one count against the mover at i.
+        """
         entries = self._at(numbers)
         m = np.minimum(entries["left"], self._config.env_rollout_length)
         goes_on = ~(entries["terminated"] & (m == entries["left"]))
@@ -142,6 +156,8 @@ class Replay:
         elif len(ends):
             distinct, which = np.unique(ends, return_inverse=True)
             values[goes_on] = bootstrap(self.inputs(distinct))[which]
+        if self._config.players == 2:
+            values *= _signs(entries, self._at(numbers + m))
         return entries["partial_return"] + self._config.gamma**m * values
 
     def inputs(self, numbers: np.ndarray) -> Inputs:

@@ -1,5 +1,6 @@
 """Plays several games in lockstep, with one search for all. Needs no TensorFlow."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,11 +10,11 @@ from common.envs.playthrough import Playthrough
 from common.inference.layout import Weights
 from common.randomness import stream
 from common.run.metrics import Row
+from common.search.search import Result, Search
 from muzero import environment
 from muzero.config import Config
 from muzero.model import Inputs, Layouts, LearntModel
 from muzero.replay import Trajectory
-from muzero.search.search import Result, Search
 
 
 class Step(NamedTuple):
@@ -45,6 +46,8 @@ class _Actor:
             "rewards": [0.0],
         }
         self.entries = {**first, "policies": [], "values": []}
+        if self.play.game.has_two_players:
+            self.entries["players"] = [self.play.player]
 
     def note_search(self, policy: np.ndarray, value: float) -> None:
         self.entries["policies"].append(policy)
@@ -58,7 +61,10 @@ class _Actor:
         self.entries["frames"].append(frame)
         self.entries["actions"].append(action)
         self.entries["rewards"].append(np.sign(reward) if self._clips else reward)
-        return terminated
+        if not self.play.game.has_two_players:
+            return terminated
+        self.entries["players"].append(self.play.player)
+        return self.play.over  # A game that is cut ends as it stands, as a draw does.
 
     def finish(self, terminated: bool) -> Step:
         play, arrays = self.play, self.arrays()
@@ -78,6 +84,7 @@ class SelfPlay:
         self._actors = [_Actor(config, index) for index in games]
         self._model, self._search = LearntModel(layouts, weights), Search.of(config)
         self._rng = stream(config.seed, "search", worker)
+        self._opening = config.opening_moves if config.players == 2 else math.inf
 
     def collect(self, weights: Weights, temperature: float, most_moves: int = 1) -> list[Step]:
         """Moves in every game until a trajectory ends, at most `most_moves` times."""
@@ -93,7 +100,8 @@ class SelfPlay:
             if actor.play.needs_start:
                 actor.start()
         result, steps = self._search_from(self._actors, temperature), []
-        for actor, action in zip(self._actors, result.action.tolist(), strict=True):
+        is_opening = [len(actor.play.actions) < self._opening for actor in self._actors]
+        for actor, action in zip(self._actors, result.self_play_actions(is_opening), strict=True):
             if terminated := actor.step(action):
                 actor.note_search(np.zeros(result.policy.shape[1]), 0.0)
             elif actor.play.needs_start:  # A time limit: the targets bootstrap from here.

@@ -14,7 +14,7 @@ from alphazero.planning.selection import Score, descend, ucb1, ucb_v
 from alphazero.planning.statistics import CONSTANTS, NO_NODE
 from alphazero.planning.tree import Tree
 from alphazero.planning.world import Mask, World
-from common.envs.game import Game
+from common.envs.game import Game, read_player
 from common.errors import RunError
 from common.randomness import draw_index, seed_compiled_code
 
@@ -95,6 +95,8 @@ class Planner(abc.ABC):
         self.tree.reserve(budget + 2)
         self._make_root(frame)
         self.tree.restrict(self.tree.root, self._mask)
+        if real.has_two_players:
+            self.tree.node_players[self.tree.root] = read_player(real.last_info)
         self._spend(budget)
         edges = self.tree.edges[self.tree.root]
         root = Root(edges["visits"].copy(), edges["q"].copy())
@@ -137,14 +139,16 @@ class TracingPlanner(Planner):
     def _simulate_descent(self) -> tuple[list[float], int, int, int]:
         """Descends, and plays the actions from the root's state for as long as the game lasts.
 
-        Returns the rewards, and the last edge's parent, action and child. Only a mask can change
-        a choice, so without one the whole descent is made first.
+        Returns the rewards, and the last edge's parent, action and child. Only a mask or a
+        second player can change a choice, so without them the whole descent is made first.
         """
         tree, world, horizon = self.tree, self.world, self._horizon
         world.restore(self._start)
         node, mask, depth, rewards = tree.root, self._mask, 0, []
+        if has_two_players := world.has_two_players:
+            world.player = tree.node_players.item(node)
         while True:
-            limit = horizon if mask is None else depth + 1
+            limit = horizon if mask is None and not has_two_players else depth + 1
             planned, parent, action, node = self._descend(tree.arrays, node, depth, limit)
             rewards += world.play(tree.path_actions[depth:planned].tolist())
             depth, mask = len(rewards), world.mask
@@ -153,6 +157,7 @@ class TracingPlanner(Planner):
             if node == NO_NODE or world.over or depth == horizon or tree.node_final[node]:
                 return rewards, parent, action, node
             tree.edge_legal[node] = True if mask is None else mask
+            tree.node_players[node] = world.player
 
     @abc.abstractmethod
     def _trace(self) -> None:

@@ -8,6 +8,7 @@ import gymnasium as gym
 from alphazero.planning.closed_loop import Network
 from alphazero.planning.planner import Options, Planner, Root
 from alphazero.planning.planners import make_planner
+from common.envs.check import refuse_two_players
 from common.envs.game import Game
 from common.envs.simulator import check_simulator
 from common.randomness import stream
@@ -39,7 +40,10 @@ class Advisor:
 
         check_simulator(make_game)
         self._real = make_game()
-        self._expects_mask = self._real.reset(seed=0).mask is not None
+        first = self._real.reset(seed=0)
+        if "to_play" in first.info:
+            raise refuse_two_players("this")
+        self._expects_mask = first.mask is not None
         self._planner = make_planner(planner, make_game(), Options(**options), network)
         self._budget, self._rng = budget, stream(seed, "search")
 

@@ -6,9 +6,10 @@ from common.machine.compiled import kernel
 
 NO_NODE = -1
 
-# The visit count N, the value estimate, whether the node has no future, and its particles.
-NODE = np.dtype("f8,f8,i8,i8,i8")
-NODE.names = "visits", "value", "final", "particles", "first"
+# The visit count N, the value estimate, the player to move, whether the node has no future, and its
+# particles.
+NODE = np.dtype("f8,f8,i8,i8,i8,i8")
+NODE.names = "visits", "value", "player", "final", "particles", "first"
 # The visit count n, the mean return Q, n times its variance, and the prior P. An edge that has
 # only one child also holds that child and the reward on the way to it.
 EDGE = np.dtype("f8,f8,f8,f8,f8,i4,?", align=True)
@@ -27,6 +28,7 @@ def create(tree: Arrays, index: int, prior: np.ndarray, value: float, final: boo
     """Starts a node with the [A] `prior`. Its edges are legal, and start at Q = `value`."""
     node, edges = tree[0][index], tree[1][index]
     node["visits"], node["value"], node["final"], node["particles"] = 0, value, final, 0
+    node["player"] = 0
     for action in range(len(edges)):
         edge = edges[action]
         edge["visits"], edge["q"], edge["squares"], edge["legal"] = 0, value, 0, True
@@ -47,7 +49,7 @@ def back_up(tree: Arrays, length: int, leaf: int, value: float, visits: int) -> 
     """Records the return G <- r + gamma G in the trace's first `length` edges, from the last up.
 
     G starts at `value`. The N of each node above gains `visits`, as does that of `leaf` unless it
-    is NO_NODE.
+    is NO_NODE. G is the return of player 0, so the edges of player 1 record -G.
     """
     nodes, edges, path, gamma = tree[0], tree[1], tree[2], tree[3][0]["gamma"]
     if leaf != NO_NODE:
@@ -55,5 +57,6 @@ def back_up(tree: Arrays, length: int, leaf: int, value: float, visits: int) -> 
     for depth in range(length - 1, -1, -1):
         step = path[depth]
         value = step["reward"] + gamma * value
-        record(edges[step["node"], step["action"]], value)
-        nodes[step["node"]]["visits"] += visits
+        node = nodes[step["node"]]
+        record(edges[step["node"], step["action"]], -value if node["player"] else value)
+        node["visits"] += visits

@@ -76,5 +76,6 @@ class Tree:
         self.edge_visits, self.edge_rewards = self.edges["visits"], self.edges["reward"]
         self.edge_children, self.edge_priors = self.edges["child"], self.edges["prior"]
         self.edge_legal, self.node_final = self.edges["legal"], self.nodes["final"]
+        self.node_players = self.nodes["player"]
         self.path_nodes, self.path_actions = path["node"], path["action"]
         self.path_rewards = path["reward"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from common.envs.game import Game, as_number
+from common.envs.game import Game, as_number, read_player
 from common.envs.simulator import Snapshot, make_simulator
 from common.errors import RunError
 from common.randomness import draw_seed
@@ -19,7 +19,8 @@ Mask = np.ndarray | None  # [A] whether each action is legal. None allows them a
 class World:
     """Takes over a game of its own. On Atari, planners see the sign of each reward.
 
-    The latest step leaves `observation`, `mask`, `terminated`, and `over` (terminated or cut).
+    The latest step leaves `observation`, `mask`, `terminated`, `over` (terminated or cut), and
+    the `player` to move. `step` gives the mover's reward, and `play` and `roll_out` player 0's.
     """
 
     def __init__(self, game: Game) -> None:
@@ -27,7 +28,12 @@ class World:
         self._first, self._takes_sign = game.first_action, game.is_atari
         self.name, self.num_actions, self.encode = game.name, game.num_actions, game.encoder
         self.restore, self.snapshot = self._simulator.restore, self._simulator.snapshot
-        self.calls = 0
+        self.has_two_players = game.has_two_players
+        self.calls = self.player = 0
+
+    def frame(self) -> np.ndarray:
+        """Of the latest step."""
+        return self._game.encode(self.observation, self.player)
 
     def capture(self, real: Game, rng: np.random.Generator) -> Snapshot:
         """The real game's state, with noise and random actions that follow from `rng` alone."""
@@ -54,6 +60,9 @@ class World:
 
     def play(self, actions: Iterable[int]) -> list[float]:
         """The rewards of one or more actions. It stops where the game ends or shows a mask."""
+        if self.has_two_players:  # The next move may be the other's, so it stops after each.
+            sign = -1 if self.player else 1
+            return [sign * self.step(next(iter(actions)))]
         step, first = self._game.env.step, self._first
         rewards: list[Any] = []
         for action in actions:
@@ -101,3 +110,5 @@ class World:
         self.observation, self.terminated = observation, terminated
         self.over = bool(terminated or truncated)
         self.mask = self.check_mask(info.get("action_mask")) if info and not self.over else None
+        if self.has_two_players:
+            self.player = read_player(info)

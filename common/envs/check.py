@@ -3,7 +3,7 @@
 import inspect
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -65,11 +65,7 @@ def _play(game: Game, complaints: list[warnings.WarningMessage]) -> Iterator[str
                 raise _Breach(f"reset() must return (observation, info). {_last(complaints)}")
             observation, info = result
             yield from _check_observation(game, game.encoder.space, observation, "reset()")
-        if "to_play" in info:
-            raise UsageError(
-                f'{game.name} is a game of two players, as its info["to_play"] says, '
-                "and this program plays games of one"
-            )
+        _check_player(game, info)
         action = game.decode(_random_action(game, info, rng))
         stepped: tuple = checker.env_step_passive_checker(env, action)
         if len(stepped) != 5:
@@ -91,6 +87,22 @@ def _play(game: Game, complaints: list[warnings.WarningMessage]) -> Iterator[str
                 ) from None
         yield from _check_observation(game, game.encoder.space, observation, "step()")
         is_over = terminated or truncated or (index + 1) % (game.step_limit or CHECK_STEPS) == 0
+
+
+def refuse_two_players(name: str) -> UsageError:
+    return UsageError(
+        f'{name} is a game of two players, as its info["to_play"] says; only alphazero.main and '
+        "muzero.main play those, and they must be told by reset() too"
+    )
+
+
+def _check_player(game: Game, info: Mapping[str, Any]) -> None:
+    player: Any = info.get("to_play")
+    if not game.has_two_players:
+        if "to_play" in info and game.is_current:
+            raise refuse_two_players(game.name)
+    elif np.ndim(player) or player not in (0, 1):
+        raise _Breach(f'info["to_play"] must be 0 or 1 until the game ends, got {player!r:.60}')
 
 
 def _check_reset_takes_a_seed(env: gym.Env) -> None:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from common.config import AgentConfig
+from common.config import AgentConfig, TwoPlayerConfig
 from common.envs.atari import PLAIN, AtariOptions
 from common.envs.game import SHARED_CAP, Game, make_game
 
@@ -38,4 +38,6 @@ def game_of(
         game.step_limit = horizon if is_current else min(horizon, game.own_limit or horizon)
     elif game.own_limit is None and not game.is_atari:
         game.step_limit = SHARED_CAP
+    if isinstance(config, TwoPlayerConfig) and config.players == 2:
+        game.admit_two_players()
     return game

@@ -33,6 +33,11 @@ def read_mask(info: Mapping[str, Any]) -> np.ndarray | None:
     return None if mask is None else np.array(mask, bool).ravel()
 
 
+def read_player(info: Mapping[str, Any]) -> int:
+    """Who is to move: 0 or 1. It is 0 where the game does not say, as it need not at its end."""
+    return int(info.get("to_play") or 0)
+
+
 def as_number(value: Any) -> float:
     """A number, or the one number that an array holds."""
     return float(value if isinstance(value, float | int) else np.asarray(value).item())
@@ -78,7 +83,7 @@ class Game:
         self.elapsed = 0
         self.last_observation: Any = None  # As the game gave it, and so only until its next step.
         self.last_info: Mapping[str, Any] = {}
-        self._is_current = is_current
+        self.is_current = is_current
         for kind in ("action_space", "observation_space"):
             if not isinstance(getattr(env, kind, None), gym.Space):
                 raise UsageError(
@@ -90,6 +95,23 @@ class Game:
         self.spec = self.encoder.spec()
         self._has_floats = self.spec.dtype != np.uint8
         self._globals = None if _is_tidy(env) else GlobalGenerators()
+        self.has_two_players = self.shows_player = False
+
+    def admit_two_players(self) -> None:
+        """Frames then end with who is to move, unless the game shows each mover their own view."""
+        self.has_two_players = True
+        if not self.env.metadata.get("movers_view"):
+            *size, entries = self.encoder.shape
+            self.spec = dataclasses.replace(self.spec, frame_shape=(*size, entries + 1))
+            self.shows_player = True
+
+    def encode(self, observation: Any, player: int) -> np.ndarray:
+        """The frame that agents read."""
+        frame = self.encoder(observation)
+        if not self.shows_player:
+            return frame
+        mark = np.full((*frame.shape[:-1], 1), player * (1 if self._has_floats else 255))
+        return np.concatenate([frame, mark], axis=-1, dtype=frame.dtype, casting="unsafe")
 
     def _read_actions(self, space: gym.Space, continuous: bool) -> None:
         kinds = {gym.spaces.Discrete: "discrete", gym.spaces.Box: "continuous"}
@@ -118,7 +140,7 @@ class Game:
     @functools.cached_property
     def mask_size(self) -> int:
         """The entries of its action mask, or 0 if it has none. Finding out resets the game."""
-        if self.continuous or self.is_atari or not self._is_current:
+        if self.continuous or self.is_atari or not self.is_current:
             return 0
         has_mask = self.reset(0).mask is not None or self.step(0).mask is not None
         return self.num_actions * has_mask
@@ -131,6 +153,7 @@ class Game:
     def describe(self) -> str:
         shape = "x".join(map(str, self.spec.shape))
         text = f"{self.name}: actions {self.env.action_space}, observations of shape {shape}"
+        text += ", two players" * self.has_two_players
         if left_out := self.encoder.left_out:
             text += f"; left out, for having no fixed size: {', '.join(left_out)}"
         return f"{text}, {self.env.describe()}" if isinstance(self.env, atari.AtariEnv) else text
@@ -179,7 +202,7 @@ class Game:
         self.elapsed += 1
         try:
             observation, reward, terminated, truncated, info = self.env.step(self.decode(action))
-            frame, reward = self._frame(observation), as_number(reward)
+            frame, reward = self._frame(observation, info), as_number(reward)
         except GameError:
             raise
         except Exception as error:
@@ -195,10 +218,11 @@ class Game:
 
     def _first_outcome(self, observation: Any, info: Mapping[str, Any]) -> Outcome:
         reward, self.last_info = float(info["reward"]) if self.is_atari else 0.0, info
-        return Outcome(self._frame(observation), reward, False, False, info)
+        return Outcome(self._frame(observation, info), reward, False, False, info)
 
-    def _frame(self, observation: Any) -> np.ndarray:
-        frame, self.last_observation = self.encoder(observation), observation
+    def _frame(self, observation: Any, info: Mapping[str, Any]) -> np.ndarray:
+        frame = self.encode(observation, self.shows_player and read_player(info))
+        self.last_observation = observation
         if self._has_floats and not np.isfinite(frame).all():
             raise GameError(
                 f"{self.name} gave a {_fault(frame)} observation on move {self.elapsed}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from common.envs.game import Game, Outcome, read_mask
+from common.envs.game import Game, Outcome, read_mask, read_player
 from common.errors import GameError
 from common.randomness import draw_seed
 from common.run import console
@@ -28,7 +28,8 @@ class Playthrough:
         self.frames: tuple[np.ndarray, ...] = ()  # The observation, oldest first.
         self.mask: np.ndarray | None = None  # [A] the legal actions, if the game says.
         self.info: Mapping[str, Any] = {}  # Of the last step.
-        self.score = 0.0  # Of the whole game.
+        self.player = 0  # The one to move.
+        self.score = 0.0  # Of the whole game. With two players, it is that of player 0.
         self.reward = 0.0  # Of the last step.
         self.over = True  # The whole game is.
         self.needs_start = True  # The game is over, or a life was lost.
@@ -50,7 +51,7 @@ class Playthrough:
         self.actions.append(action)
         outcome = self.game.step(action)
         self.reward = outcome.reward
-        self.score += outcome.reward
+        self.score += -outcome.reward if self.player else outcome.reward
         self.needs_start = self.over = outcome.terminated or outcome.truncated
         self.show(outcome.frame, outcome.info, first=False)
         if self._ends_at_lost_life:
@@ -72,18 +73,25 @@ class Playthrough:
         """The mask, also where the game gives none."""
         return np.ones(self.game.num_actions, bool) if self.mask is None else self.mask
 
+    def score_of(self, seat: int | None) -> float:
+        return 0.0 - self.score if seat else self.score
+
     def allows(self, action: Any) -> bool:
         return self.mask is None or bool(self.mask[action])
 
     def episode_row(self) -> dict[str, float]:
         """What is logged of the game that has just ended."""
-        scores = {"episode_return": self.score, "episode_length": len(self.actions)}
+        # An agent's return against itself says nothing of its strength, so it is no score.
+        name = "player_0_return" if self.game.has_two_players else "episode_return"
+        scores = {name: self.score, "episode_length": len(self.actions)}
         return last_numbers(self.game, self.info) | scores
 
     def show(self, frame: np.ndarray, info: Mapping[str, Any], first: bool) -> None:
         self.frames = self.game.spec.first_stack(frame) if first else (*self.frames[1:], frame)
         self.info, self.at_start = info, first
         self.mask = legal_actions(self.game, info, self.over)
+        if self.game.has_two_players:
+            self.player = read_player(info)
 
     def _show_first(self, outcome: Outcome) -> None:
         self.show(outcome.frame, outcome.info, first=True)
@@ -132,7 +140,7 @@ def last_numbers(game: Game, info: Mapping[str, Any]) -> dict[str, float]:
         f"info_{key}" if key.startswith(_OUR_KEYS) else key: float(value)
         for key, value in ({} if game.is_atari else info).items()
         if isinstance(key, str) and isinstance(value, numbers.Real | np.bool_)
-        if math.isfinite(value)
+        if math.isfinite(value) and key != "to_play"
     }
 
 

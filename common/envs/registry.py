@@ -2,6 +2,7 @@
 
 import contextlib
 import difflib
+from collections.abc import Callable
 from typing import Literal
 
 import ale_py  # noqa: F401  Registers the Atari games.
@@ -9,6 +10,8 @@ import gymnasium as gym
 from gymnasium.envs import registration
 from gymnasium.envs.registration import EnvSpec
 
+import common.games  # noqa: F401  Registers the board games.
+from common.envs import turn_based
 from common.errors import UsageError
 from common.flags.references import Reference, import_module
 
@@ -21,6 +24,8 @@ def find_spec(name: str) -> EnvSpec:
     """`name` is a Gymnasium id, `module:Id`, `module:Class`, or a class or factory from Python."""
     if isinstance(name, Reference):
         return _spec_of(name.target)
+    if name not in gym.registry and (factory := turn_based.find(name)):
+        return _spec_of(factory)
     module_name, _, env_id = name.rpartition(":")
     module = import_module(module_name, "env") if module_name else None
     if (spec := _registered(env_id)) is None and hasattr(module, "register_envs"):
@@ -56,8 +61,8 @@ def family(name: str) -> Family:
     return "other"
 
 
-def _spec_of(factory: object) -> EnvSpec:
-    return EnvSpec("OwnGame-v0", lambda **kwargs: factory(**kwargs))  # type: ignore[operator]
+def _spec_of(factory: Callable) -> EnvSpec:
+    return EnvSpec("OwnGame-v0", lambda **kwargs: turn_based.adapted(factory(**kwargs)))
 
 
 def _registered(env_id: str) -> EnvSpec | None:

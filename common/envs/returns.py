@@ -1,13 +1,13 @@
-"""How large a game's returns can be, for a value support that has to be chosen in advance."""
+"""What some random play tells of a game, for the defaults that have to be chosen in advance."""
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from common.envs.game import SHARED_CAP, make_game
 from common.envs.global_generators import given_back
 from common.envs.playthrough import Playthrough
-from common.errors import GameError
+from common.errors import GameError, UsageError
 from common.randomness import draw_legal, stream
 
 _RANDOM_STEPS = 1000
@@ -29,3 +29,35 @@ def largest_return(
                 )
     steps = horizon or game.step_limit or SHARED_CAP
     return max(1.0, largest * (steps if gamma == 1 else (1 - gamma**steps) / (1 - gamma)))
+
+
+class Board(NamedTuple):
+    """A game of two players."""
+
+    largest_result: float  # Of the returns from any move on, without their sign.
+    is_grid: bool  # Whether convolutions can read its observation.
+
+
+def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None:
+    """None unless the game has two players. A faulty one is left to the check of the game."""
+    board = None
+    with (
+        contextlib.suppress(UsageError, GameError, TypeError, ValueError, IndexError),
+        given_back(),
+        contextlib.closing(make_game(env, kwargs, seed=seed)) as game,
+    ):
+        if "to_play" not in game.reset(0).info:
+            return None
+        board = Board(1.0, game.spec.is_image or game.spec.grid_shape is not None)
+        game.admit_two_players()
+        rng, largest = stream(0, "largest result"), 0.0
+        play = Playthrough(game, rng)
+        for _ in range(_RANDOM_STEPS):
+            if play.over:
+                play.start()
+                scores = [0.0]
+            play.step(draw_legal(play.mask, game.num_actions, rng))
+            scores = [min(*scores, play.score), max(*scores, play.score)]
+            largest = max(largest, scores[1] - scores[0])
+        return board._replace(largest_result=largest or 1.0)
+    return board

@@ -69,10 +69,10 @@ def replay(game: Game, episode: Episode, ends_at_lost_life: bool = False) -> Ite
             play.start()
         play.step(action)
         yield play
-    if play.score != episode.score:
+    if (score := play.score_of(episode.seat)) != episode.score:
         console.warn(
             f"{game.name} does not repeat an episode from its seed and actions; the replay "
-            f"scores {play.score:g}, and the episode scored {episode.score:g}"
+            f"scores {score:g}, and the episode scored {episode.score:g}"
         )
 
 

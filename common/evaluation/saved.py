@@ -58,8 +58,8 @@ class SavedRun:
         saved = f"step {step:,}" if isinstance(step, int) else "its last save"
         return f"The run is unfinished, and its latest weights are those of {saved}."
 
-    def make_game(self, rendered: bool = False) -> Game:
-        kwargs = self.config.env_kwargs | (RENDERED if rendered else {"render_mode": None})
+    def make_game(self, rendered: bool = False, render_mode: str | None = None) -> Game:
+        kwargs = self.config.env_kwargs | (RENDERED if rendered else {"render_mode": render_mode})
         return self.playback.make_game(dataclasses.replace(self.config, env_kwargs=kwargs))
 
     def searches(self, asked: bool | None) -> bool:

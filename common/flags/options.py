@@ -45,3 +45,11 @@ def width(default: int | tuple[int, ...], help: str) -> Any:
 
 def workers(help: str, may_change: bool = False) -> Any:
     return option(1, help, at_least=1, at_most=MOST_WORKERS, may_change=may_change)
+
+
+def opponent_rollouts() -> Any:
+    return option(1000, "Rollouts of the opponent uct for each move.", at_least=1, at_most=10**7)
+
+
+def actors(default: int, help: str) -> Any:
+    return option(default, f"{help}; each worker plays at least one.", at_least=1, at_most=4096)

@@ -5,15 +5,12 @@ import functools
 import types
 import typing
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from common.errors import UsageError
 from common.flags.references import modules_named
 from common.flags.setting import Setting
 from common.run.record import CONFIG_FILE, Record
-
-if TYPE_CHECKING:
-    pass
 
 _BOUNDS = ("at_least", "above", "at_most", "below")
 
@@ -140,10 +137,10 @@ class Settings(metaclass=_FillsDefaults):
         """Of each unused setting that is not at its default."""
         settings = settings_of(type(self))
         defaults = self.preset_in(vars(self))
-        for names, needs in self.unused().items():
-            for name in names.split():
-                if getattr(self, name) != defaults.get(name, settings[name].default):
-                    yield f"--{name} has no effect here; it needs {needs}"
+        needs = {name: need for names, need in self.unused().items() for name in names.split()}
+        for name, need in needs.items():
+            if getattr(self, name) != defaults.get(name, settings[name].default):
+                yield f"--{name} has no effect here; it needs {need}"
 
     def require_at_most(self, smaller: str, larger: str) -> None:
         low, high = getattr(self, smaller), getattr(self, larger)

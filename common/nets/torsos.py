@@ -49,8 +49,7 @@ def users_torso(config: DeepConfig, spec: ObservationSpec, flat: bool = True) ->
     numbers = itertools.count()
 
     def torso(observation: Tensor) -> Tensor:
-        x = layers.Rescaling(1 / 255)(observation) if spec.dtype == np.uint8 else observation
-        x, *others = _split_off_grid(x, spec)
+        x, *others = split_off_grid(scaled_pixels(observation, spec), spec)
         own = keras.Input(x.shape[1:])
         with _seeded_globals(draw_seed(rng)):
             features = _checked_call(function, name, own)
@@ -80,7 +79,11 @@ def _checked_call(function: Torso, name: str, x: Tensor) -> Tensor:
     return features
 
 
-def _split_off_grid(x: Tensor, spec: ObservationSpec) -> list[Tensor]:
+def scaled_pixels(x: Tensor, spec: ObservationSpec) -> Tensor:
+    return layers.Rescaling(1 / 255)(x) if spec.dtype == np.uint8 else x
+
+
+def split_off_grid(x: Tensor, spec: ObservationSpec) -> list[Tensor]:
     """The grid, with its frames as channels, oldest first; and the entries before and after it."""
     if (shape := spec.grid_shape) is None:
         return [x]

@@ -41,7 +41,7 @@ class Progress:
         self._running_score = running_score
         self._began = time.monotonic()
         self._next_line = self._began
-        self._returns: dict[str, float] = {}
+        self._returns: dict[str, str] = {}
         self._step = self._shown_step = start
         self._bar = None
         if sys.stdout and sys.stdout.isatty():
@@ -58,7 +58,10 @@ class Progress:
         self._step = step
         for key in ("episode_return", "eval_return"):
             if key in row:
-                self._returns[key] = row[key]
+                self._returns[key.replace("_", " ")] = f"{row[key]:g}"
+        if "eval_wins" in row:
+            results = "{eval_wins}-{eval_draws}-{eval_losses}".format_map(row)
+            self._returns = {"won-drawn-lost": results}
         now = time.monotonic()
         has_news = self._returns or now - self._began >= PLAIN_LINE_SECONDS
         if now >= self._next_line and (self._bar is not None or has_news):
@@ -76,7 +79,7 @@ class Progress:
         rate = (step - self._start) / (time.monotonic() - self._began)
         left = tqdm.format_interval(max(self._total - step, 0) / rate) if rate else "?"
         parts = [f"{step:,}/{self._total:,} {self._unit}", f"{rate:,.0f}/s", f"{left} left"]
-        parts += [f"{key.replace('_', ' ')} {value:g}" for key, value in self._returns.items()]
+        parts += [f"{key} {value}" for key, value in self._returns.items()]
         if (score := self._running_score()) is not None:
             parts.append(f"this episode {score:g}")
         if self._bar is None:

@@ -209,8 +209,8 @@ class RunFolder:
         earlier = recorded_settings(type(config), record)
         changes = [
             f"--{name}={json.dumps(earlier[name])} (now {json.dumps(self._record[name])})"
-            for name, setting in settings_of(type(config)).items()
-            if not setting.may_change and earlier[name] != self._record[name]
+            for name in settings_of(type(config))
+            if not config.may_change(name) and earlier[name] != self._record[name]
         ]
         if changes:
             raise UsageError(

@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from common.config import AgentConfig, Measures, RunConfig, WorkersConfig
+from common.config import AgentConfig, Measures, RunConfig, TwoPlayerConfig, WorkersConfig
 from common.envs.game import Game
 from common.envs.global_generators import given_back
 from common.errors import UsageError
+from common.evaluation.opponents import describe_opponent
 from common.run import console, runner
 from common.run.agent import Agent, Closes, LoadsWeights, Plays
 from common.run.folder import TRAINING_OUTPUTS, RunFolder, claim
@@ -45,6 +46,8 @@ def launch(
         path = cleanup.enter_context(claim(program, config))
         protocol = _protocol(config, schedule, game)
         folder = RunFolder(path, program, config, threads, [*TRAINING_OUTPUTS, *outputs], protocol)
+        if game and game.has_two_players:
+            summary = [*summary, f"Evaluated {protocol['evaluation']}, from both seats"]
         console.say("\n".join([*(game.summary() if game else ()), *summary, f"Folder    {path}"]))
         for warning in (*config.warnings(), *_warm_up_warnings(config, schedule)):
             console.warn(warning)
@@ -73,10 +76,13 @@ def _protocol(config: RunConfig, schedule: Schedule, game: Game | None) -> dict[
     if isinstance(config, AgentConfig):
         measures, is_shared = config.measures(vars(config)), bool(config.eval_every_env_steps)
     searches = measures.can_search if is_shared else measures.evaluation_searches
+    evaluation = "with search" if searches else "without search"
+    if isinstance(config, TwoPlayerConfig) and config.players == 2:
+        evaluation += f", against {describe_opponent(config.opponent, config.opponent_rollouts)}"
     return {
         "unit": measures.unit,
         "horizon": game.step_limit if game else None,
-        "evaluation": "with search" if searches else "without search",
+        "evaluation": evaluation,
     }
 
 

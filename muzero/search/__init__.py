@@ -1,1 +1,1 @@
-"""One batched tree search inside any model. Nothing here imports TensorFlow."""
+"""MuZero's search, for use with a model of your own."""

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from alphazero import environment, replay
 from alphazero.config import Config
 from alphazero.games.chains import GambleToy
-from alphazero.learner import Learner
+from alphazero.learner import EpochLearner
 from alphazero.main import main
 from alphazero.minibatches import minibatches
 from alphazero.planning import selection, statistics
@@ -223,7 +223,7 @@ def test_minibatches_and_the_first_step_of_rmsprop():
     rng = np.random.default_rng(0)
     assert [[len(b) for b in minibatches(n, 4, rng)] for n in (3, 8, 11)] == [[3], [4, 4], [4, 7]]
     config = Config(n_hidden_layers=0)
-    learner = Learner(config, environment.make(config))
+    learner = EpochLearner(config, environment.make(config))
     row = learner.learn([(np.zeros(4), 3.0, np.array([1.0, 0]))], rng)
     assert row["loss"] == pytest.approx(9 + math.log(2))
     (bias,) = (weight for weight in learner.model.get_weights() if weight.shape == (1,))

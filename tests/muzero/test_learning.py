@@ -14,6 +14,7 @@ from common.envs.observations import ObservationSpec
 from common.errors import RunError, UsageError
 from common.learning.support import Support
 from common.play import Player
+from common.search.search import Search
 from muzero import environment
 from muzero.config import Config
 from muzero.learner import Learner
@@ -21,7 +22,6 @@ from muzero.losses import losses, similarity, unroll
 from muzero.main import main
 from muzero.model import Inputs, LearntModel
 from muzero.replay import Replay, Trajectory
-from muzero.search.search import Search
 from muzero.self_play import SelfPlay
 from muzero.sum_tree import SumTree
 from muzero.transform import signed_hyperbolic, signed_parabolic

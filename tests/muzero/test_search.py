@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common.errors import RunError
-from muzero.search.gumbel import required_visits
-from muzero.search.search import Model, Search
+from common.search.gumbel import required_visits
+from common.search.search import Model, Search
 from tests.muzero import record_mctx
 
 

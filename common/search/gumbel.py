@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from common.machine.compiled import kernel
-from muzero.search import tree
+from common.search import tree
 
 C_VISIT, C_SCALE = 50.0, 0.1
 

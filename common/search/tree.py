@@ -12,8 +12,8 @@ from numba.extending import register_jitable
 from common.machine.compiled import kernel
 
 # The visit count M, the sum W of returns, the model's own value v, and the edge that leads here.
-NODE = np.dtype("f8,f8,f8,f8,i4,i4")
-NODE.names = "visits", "total", "value", "reward", "parent", "action"
+NODE = np.dtype("f8,f8,f8,f8,f8,i4,i4")
+NODE.names = "visits", "total", "value", "reward", "discount", "parent", "action"
 # P (0 only for an illegal action), N, Q, room for a rule's arithmetic, and the child (0 for none).
 EDGE = np.dtype([("prior", "f8"), ("visits", "f8"), ("q", "f8"), ("score", "f8"), ("child", "i8")])
 # The extremes of the Q that one tree has met.
@@ -35,12 +35,13 @@ def advance(
     Args:
       select: the rule (settings, trees, b, node) -> the action to take in that node of tree b.
       trees: its last array gets each edge's parent, as a row among all states, and its action.
-      outputs: the model's [B] rewards, [B, A] logits and [B] values for the new nodes.
+      outputs: the model's [B] rewards, [B, A] logits, [B] values and [B] signs for the new nodes.
     """
-    (nodes, edges, bounds, next_edges), (rewards, logits, values) = trees, outputs
+    (nodes, edges, bounds, next_edges), (rewards, logits, values, signs) = trees, outputs
     for b in range(len(nodes)):
         _expand(nodes[b, index], edges[b, index], rewards[b], logits[b], values[b])
-        _back_up(nodes[b], edges[b], bounds[b], index, gamma)
+        nodes[b, index]["discount"] = gamma * signs[b]
+        _back_up(nodes[b], edges[b], bounds[b], index)
         if index + 1 == nodes.shape[1]:
             continue
         parent = 0
@@ -71,17 +72,21 @@ def _expand(node: np.void, edges: np.ndarray, reward: float, logits: np.ndarray,
 
 
 @kernel
-def _back_up(nodes: np.ndarray, edges: np.ndarray, bounds: Any, leaf: int, gamma: float) -> None:
-    """G <- r + gamma G from the leaf's value upwards. Q(a) = r(a) + gamma W(child) / M(child)."""
+def _back_up(nodes: np.ndarray, edges: np.ndarray, bounds: Any, leaf: int) -> None:
+    """G <- r + d G from the leaf's value upwards, and Q(a) = r(a) + d W(child) / M(child).
+
+    Each node's returns are those of the player who moves in it. The discount d is therefore gamma,
+    or -gamma where the turn has passed to the other player.
+    """
     index, total = leaf, nodes[leaf]["value"]
     while index:
         node = nodes[index]
         edge, parent = edges[node["parent"], node["action"]], nodes[node["parent"]]
         edge["child"], edge["visits"] = index, node["visits"]
-        edge["q"] = node["reward"] + gamma * node["total"] / node["visits"]
+        edge["q"] = node["reward"] + node["discount"] * node["total"] / node["visits"]
         bounds["low"] = min(bounds["low"], edge["q"])
         bounds["high"] = max(bounds["high"], edge["q"])
-        total = node["reward"] + gamma * total
+        total = node["reward"] + node["discount"] * total
         parent["total"] += total
         parent["visits"] += 1
         index = node["parent"]

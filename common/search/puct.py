@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from common.machine.compiled import kernel
-from muzero.search import tree
+from common.search import tree
 
-C1, C2 = 1.25, 19652
+C2 = 19652
 Q_NORMS = ("tree", "siblings", "none")
 _TREE, _SIBLINGS = 0, 1
 
 
-def exploration_factors(simulations: int) -> np.ndarray:
+def exploration_factors(simulations: int, c1: float) -> np.ndarray:
     """sqrt(M) (c1 + ln((M + c2 + 1) / c2)), for each count M that a node can have."""
     visits = np.arange(simulations + 2)
-    return np.sqrt(visits) * (C1 + np.log((visits + C2 + 1) / C2))
+    return np.sqrt(visits) * (c1 + np.log((visits + C2 + 1) / C2))
 
 
 @tree.jitable

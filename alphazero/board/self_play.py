@@ -1,0 +1,104 @@
+"""Plays many games against itself in lockstep. Needs no TensorFlow."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alphazero import environment
+from alphazero.board.rules import Rules
+from alphazero.config import Config
+from common.envs.playthrough import Playthrough
+from common.inference.layout import Layout, Weights
+from common.randomness import stream
+from common.run.metrics import Row
+
+
+class Move(NamedTuple):
+    """What self-play reports to the learner about one move."""
+
+    calls: int  # Of the simulator, since the report before.
+    targets: (
+        list[tuple] | None
+    )  # If it ended the game, the (frame, z, pi) of each position.
+    episode: Row
+
+
+class Turn(NamedTuple):
+    frame: np.ndarray
+    policy: np.ndarray  # [A] the search's.
+    player: int
+    reward: float  # The mover's.
+
+
+def results(turns: Sequence[Turn], gamma: float) -> list[float]:
+    """The value target z of each turn: what its mover gains from there on, less the other's gain.
+
+    z_t = r_t + gamma z_(t+1) if the same player moves next, and otherwise r_t - gamma z_(t+1).
+    """
+    targets, z, following = [], 0.0, None
+    for turn in reversed(turns):
+        z = turn.reward + gamma * (z if turn.player == following else -z)
+        targets.append(z)
+        following = turn.player
+    return targets[::-1]
+
+
+class SelfPlay:
+    """The games of one worker."""
+
+    def __init__(self, config: Config, layout: Layout, worker: int) -> None:
+        self._config, self._rules = config, Rules(config, layout)
+        self._plays = [
+            Playthrough(environment.make(config), stream(config.seed, "reset", index))
+            for index in range(worker, max(config.num_actors, config.workers), config.workers)
+        ]
+        self._turns: list[list[Turn]] = [[] for _ in self._plays]
+        self._rng = stream(config.seed, "search", worker)
+
+    def collect(self, weights: Weights, temperature: float, most_moves: int = 1) -> list[Move]:
+        """Moves in every game until one ends, at most `most_moves` times."""
+        self._rules.network.load(weights)
+        moves = self._move(temperature)
+        while (most_moves := most_moves - 1) and not any(move.targets for move in moves):
+            moves += self._move(temperature)
+        return moves
+
+    def _move(self, temperature: float) -> list[Move]:
+        config, plays, world = self._config, self._plays, self._rules.world
+        for play, turns in zip(plays, self._turns, strict=True):
+            if play.over:
+                play.start()
+                turns.clear()
+        world.calls = 0
+        found = self._rules.search(plays, self._rng, temperature)
+        actions = found.self_play_actions([len(p.actions) < config.opening_moves for p in plays])
+        moves: list[Move] = []
+        for play, turns, action, pi in zip(plays, self._turns, actions, found.policy, strict=True):
+            frame, player = play.frames[-1], play.player
+            turns.append(Turn(frame, pi, player, play.step(action).reward))
+            moves.append(self._report(play, turns, calls=0 if moves else world.calls))
+        return moves
+
+    def _report(self, play: Playthrough, turns: list[Turn], calls: int) -> Move:
+        if not play.over:
+            return Move(calls, None, {})
+        pairs = zip(turns, results(turns, self._config.gamma), strict=True)
+        return Move(calls, [(turn.frame, z, turn.policy) for turn, z in pairs], play.episode_row())
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "plays": [play.get_state() for play in self._plays],
+            "turns": [list(map(np.array, zip(*turns, strict=True))) for turns in self._turns],
+            "stream": self._rng.bit_generator.state,
+        }
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        for play, saved in zip(self._plays, state["plays"], strict=True):
+            play.set_state(saved)
+        self._turns = [list(map(Turn._make, zip(*each, strict=True))) for each in state["turns"]]
+        self._rng.bit_generator.state = state["stream"]
+
+    def close(self) -> None:
+        for play in self._plays:
+            play.game.close()
