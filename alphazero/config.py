@@ -19,7 +19,8 @@ _NETWORK_FLAGS = (
     "lr batch_size data_size n_epochs n_hidden_layers n_hidden_units torso optimizer weight_decay"
 )
 _SELF_PLAY_FLAGS = (
-    "search num_actors dirichlet_alpha dirichlet_fraction replay_ratio opening_moves use_symmetries"
+    "search num_actors dirichlet_alpha dirichlet_fraction updates_per_game "
+    "opening_moves use_symmetries"
 )
 _BOARD = {  # What AlphaZero gets in a game of two players.
     "n_ep": 5000,
@@ -199,8 +200,8 @@ class Config(WorkersConfig, TwoPlayerConfig, GameConfig):
     dirichlet_fraction: float = option(
         0.25, "With two players, the share of that noise in the prior.", at_least=0, at_most=1
     )
-    replay_ratio: float = option(
-        0.1, "With two players, the updates for each move of self-play.", above=0, at_most=1000
+    updates_per_game: float = option(
+        3.0, "With two players, the updates for each game of self-play.", above=0, at_most=10_000
     )
 
     @classmethod

@@ -71,7 +71,7 @@ def main(config: Config, callbacks: Sequence[Callback] = ()) -> Path:
     if config.plays_itself:
         summary.append(
             f"Self-play {config.num_actors} games at once, by {config.search}; "
-            f"{config.replay_ratio:g} updates a move"
+            f"{config.updates_per_game:g} updates a game"
         )
         schedule = dataclasses.replace(
             schedule,

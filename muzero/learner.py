@@ -57,7 +57,7 @@ class Learner:
             max_norm=config.grad_clip,
         )
         self._trainer = Trainer(
-            [self._network], None, self._step, jit=not config.preset.startswith("atari")
+            [self._network], None, self._step, jit=config.preset == "small"
         )
         self.updates = 0
 

@@ -105,16 +105,19 @@ class _Board(_Small):
     """Dense residual blocks. On small boards, they learn more in a minute than convolutions do."""
 
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
-        return self.residual(layers.Flatten()(frames))
+        x = self.dense(layers.Flatten()(frames), self._config.state_units, "relu")
+        return self.residual(x, x)
 
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
-        return self.residual(layers.Concatenate()([state, action]))
+        return self.residual(state, layers.Concatenate()([state, action]))
 
-    def residual(self, x: Tensor) -> Tensor:
-        units = self._config.hidden_units
-        x = self.dense(x, units, "relu")
-        x = layers.ReLU()(layers.Add()([x, self.dense(self.dense(x, units, "relu"), units)]))
-        return self.dense(x, self._config.state_units)
+    def head(self, x: Tensor) -> Tensor:
+        return self.dense(x, self._config.hidden_units // 2, "relu")
+
+    def residual(self, state: Tensor, x: Tensor) -> Tensor:
+        for _ in range(2):
+            x = layers.ReLU()(GroupNorm(1, epsilon=1e-5)(self.dense(x, self._config.hidden_units)))
+        return layers.Add()([state, self.dense(x, self._config.state_units)])
 
 
 class _AtariSmall(_Small):

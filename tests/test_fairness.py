@@ -49,7 +49,7 @@ def test_the_horizon_is_the_games_own_limit(tmp_path, name):
 RARE_EVALUATIONS = {
     "hiw": {"eval_every_interactions": 10**6},
     "temporl": {"eval_after_n_steps": 10**6},
-    "muzero": {"eval_every": 10**6},
+    "muzero": {"eval_every": 10**6, "num_actors": 1},
     **{name: {"eval_freq": 10**6} for name in ("ddpg", "td3", "doublegum")},
 }
 

@@ -1,4 +1,4 @@
-"""The loop of self-play: move in all games, and learn at a fixed ratio of updates to positions."""
+"""The loop of self-play: move in all games, and make some updates for each that has ended."""
 
 import functools
 from pathlib import Path
@@ -16,6 +16,9 @@ from common.run.checkpoint import State
 from common.run.metrics import Row, Window
 from common.workers.self_play import start_self_play
 
+# Self-play keeps its weights for this long, and with them what it remembers of positions.
+_UPDATES_PER_NETWORK = 50
+
 
 class BoardAgent:
     """A `common.run.agent.Agent` whose steps are the traces of its self-play."""
@@ -27,10 +30,10 @@ class BoardAgent:
         self._opponent = opponent_of(config, lambda: environment.make(config))
         games = functools.partial(SelfPlay, config, learner.layout)
         self._self_play = start_self_play(config, games, learner.weights)
+        self._playing = learner.weights  # Those of self-play.
         self._waiting: list[Move] = []  # Played, and not yet counted.
         self._window = Window()
-        self.env_steps = self.simulator_calls = self.episodes = 0
-        self._positions = self._updates = 0
+        self.env_steps = self.simulator_calls = self.episodes = self._updates = 0
 
     @property
     def steps(self) -> int:
@@ -42,18 +45,20 @@ class BoardAgent:
 
     def advance(self) -> Row:
         config, learner = self._config, self.learner
-        if self._updates < config.replay_ratio * self._positions:
+        if self._updates < config.updates_per_game * self.episodes:
             self._window.add(learner.update())
             self._updates += 1
+            if self._updates % _UPDATES_PER_NETWORK == 0:
+                self._playing = learner.weights
             return {}
         if not self._waiting:
-            self._waiting = self._self_play.collect(learner.weights, config.temp)
+            self._waiting = self._self_play.collect(self._playing, config.temp)
         calls, targets, episode = self._waiting.pop(0)
         self.env_steps, self.simulator_calls = self.env_steps + 1, self.simulator_calls + calls
         if targets is None:
             return {}
         learner.add(targets)
-        self._positions, self.episodes = self._positions + len(targets), self.episodes + 1
+        self.episodes += 1
         return episode | {"episodes": self.episodes, "updates": self._updates} | self._window.take()
 
     def player(self, searches: bool = True) -> Player:
@@ -72,24 +77,24 @@ class BoardAgent:
 
     def load_weights(self, path: Path) -> None:
         self.learner.load_weights(path)
+        self._playing = self.learner.weights
 
     def close(self) -> None:
         self._self_play.close()
 
     def get_state(self) -> State:
         return {
-            "counters": (self.env_steps, self.simulator_calls, self.episodes),
-            "learning": (self._positions, self._updates),
+            "counters": (self.env_steps, self.simulator_calls, self.episodes, self._updates),
             "learner": self.learner.get_state(),
             "self_play": self._self_play.get_state(),
+            "playing": self._playing,
             "waiting": self._waiting,
             "window": self._window.get_state(),
         }
 
     def set_state(self, state: State) -> None:
-        self.env_steps, self.simulator_calls, self.episodes = state["counters"]
-        self._positions, self._updates = state["learning"]
+        self.env_steps, self.simulator_calls, self.episodes, self._updates = state["counters"]
         self.learner.set_state(state["learner"])
         self._self_play.set_state(state["self_play"])
-        self._waiting = state["waiting"]
+        self._playing, self._waiting = state["playing"], state["waiting"]
         self._window.set_state(state["window"])

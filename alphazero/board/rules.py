@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from alphazero import environment
+from alphazero.board.leaves import LeafNetwork
 from alphazero.config import Config
 from alphazero.planning.world import World
-from alphazero.policies import ExportedNetwork
 from common.envs.game import SHARED_CAP
 from common.envs.playthrough import Playthrough
 from common.inference.layout import Layout
@@ -21,7 +21,7 @@ class Rules:
     """
 
     def __init__(self, config: Config, layout: Layout) -> None:
-        self.world, self.network = World(environment.make(config)), ExportedNetwork(layout)
+        self.world, self.network = World(environment.make(config)), LeafNetwork(layout)
         self._search = Search.of(
             config,
             num_simulations=config.n_mcts,
@@ -45,9 +45,8 @@ class Rules:
         for index, play in enumerate(plays):
             steps_left = (play.game.step_limit or SHARED_CAP) - play.game.elapsed
             states[index] = self.world.capture(play.game, rng), play.player, steps_left
-        frames = np.array([play.frames[-1].ravel() for play in plays])
-        outputs = self.network.batch(frames)
-        return states, outputs["policy"].copy(), outputs["value"][:, 0].copy()
+        logits, values = self.network.evaluate([play.frames[-1] for play in plays])
+        return states, logits.copy(), values.copy()
 
     def _recurrent(self, states: np.ndarray, actions: np.ndarray) -> tuple:
         """A game that is cut by the horizon ends there, with no further reward."""
@@ -71,7 +70,6 @@ class Rules:
             frames.append(world.frame())
             live.append(index)
         if live:
-            outputs = self.network.batch(np.concatenate(frames).reshape(len(live), -1))
-            logits[live], values[live] = outputs["policy"], outputs["value"][:, 0]
+            logits[live], values[live] = self.network.evaluate(frames)
         logits[~legal] = -np.inf
         return following, rewards, logits, values, signs

@@ -62,7 +62,7 @@ class InARow(gym.Env):
         cell = self.cell_of(action, movers | others)
         movers |= 1 << cell
         self._position = Position(others, movers, 1 - player)
-        has_won = any(movers & line == line for line in self._lines[cell])
+        has_won = 0 in map((~movers).__and__, self._lines[cell])  # No stone of a line is missing.
         closed = (movers | others) % len(self._masks)
         info = {"action_mask": self._masks[closed], "to_play": 1 - player}
         is_over = has_won or closed == len(self._masks) - 1
