@@ -13,7 +13,7 @@ from common.envs.observations import ObservationSpec
 from common.learning.support import Support
 from common.nets.layers import GroupNorm, UnitRange
 from common.nets.plain import plain_model
-from common.nets.residual import with_planes
+from common.nets.residual import Residual, with_planes
 from common.nets.torsos import scaled_pixels, users_torso
 from common.randomness import draw_seed, stream
 from muzero.config import Config
@@ -104,20 +104,22 @@ class _Small:
 class _Board(_Small):
     """Dense residual blocks. On small boards, they learn more in a minute than convolutions do."""
 
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self._parts = Residual(config.hidden_units, self._rng)
+
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
-        x = self.dense(layers.Flatten()(frames), self._config.state_units, "relu")
-        return self.residual(x, x)
+        return self.residual(layers.Flatten()(frames))
 
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
-        return self.residual(state, layers.Concatenate()([state, action]))
+        return self.residual(layers.Concatenate()([state, action]))
 
     def head(self, x: Tensor) -> Tensor:
-        return self.dense(x, self._config.hidden_units // 2, "relu")
+        return self._parts.layer(x, self._config.hidden_units // 2)
 
-    def residual(self, state: Tensor, x: Tensor) -> Tensor:
-        for _ in range(2):
-            x = layers.ReLU()(GroupNorm(1, epsilon=1e-5)(self.dense(x, self._config.hidden_units)))
-        return layers.Add()([state, self.dense(x, self._config.state_units)])
+    def residual(self, x: Tensor) -> Tensor:
+        x = self._parts.tower(self._parts.layer(x), blocks=1)
+        return self.dense(x, self._config.state_units)
 
 
 class _AtariSmall(_Small):

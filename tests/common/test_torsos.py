@@ -128,7 +128,7 @@ def test_the_baselines_take_a_torso_but_none_with_statistics(name, tmp_path):
 def named_models():
     """Each program's model, with the outputs that it must give for `x`, found another way."""
     game, x = make_game("CartPole-v1", {}), np.float32([[0.3, -1, 2, 0.5], [1, 0.2, -3, 0]])
-    box = SimpleNamespace(spec=game.spec, continuous=True, action_size=2)
+    box = SimpleNamespace(spec=game.spec, continuous=True, action_size=2, mask_size=0)
     rng = np.random.default_rng(0)
 
     torso = users_torso(SimpleNamespace(torso="tests.common.torsos:layer_norm", seed=0), game.spec)
