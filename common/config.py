@@ -16,7 +16,7 @@ from common.run.record import find_record, were_named_here
 
 if TYPE_CHECKING:
     from common.envs.registry import Family
-    from common.envs.returns import Board
+    from common.envs.survey import Board
 
 Optimizer = Literal[
     "adam", "rmsprop", "sgd", "adamw", "adamax", "nadam", "adagrad", "adadelta", "lamb", "lion"
@@ -218,7 +218,7 @@ class TwoPlayerConfig(AgentConfig):
     opening_moves: int = option(
         10,
         "With two players, the first moves of a self-play game, which are sampled from the search. "
-        "Later moves are its best.",
+        "Later moves are its best. The default is half the length of a random game.",
         at_least=0,
     )
     use_symmetries: bool = option(
@@ -230,7 +230,7 @@ class TwoPlayerConfig(AgentConfig):
         """What is known of the game if it has two players, and otherwise None."""
         if cls.family_of(given) != "other":
             return None
-        from common.envs.returns import survey_board
+        from common.envs.survey import survey_board
 
         return survey_board(*(cls.value_in(given, name) for name in ("env", "env_kwargs", "seed")))
 

@@ -11,7 +11,7 @@ from common.flags import options
 from common.learning.support import LOG_SUPPORT_END
 
 if TYPE_CHECKING:
-    from common.envs.returns import Board
+    from common.envs.survey import Board
 
 _SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 
@@ -142,7 +142,9 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         "actions (siblings), or not at all.",
     )
     known_bounds: tuple[float, ...] | None = option(
-        None, "With --q_norm=tree, the range of Q that each search starts with, as low,high."
+        None,
+        "With --q_norm=tree, the range of Q that each search starts with, as low,high. "
+        "With two players, the default is the range of the results of some random games.",
     )
     dirichlet_alpha: float = option(
         0.25, "Concentration of pUCT's Dirichlet noise at the root.", above=0
@@ -270,10 +272,14 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
     def _board_defaults(cls, given: Mapping[str, Any], board: "Board") -> dict[str, Any]:
         """Good play can score more than random play, so the support has room to spare."""
         end = math.log1p(_SUPPORT_MARGIN * board.largest_result)
-        defaults = _BOARD | {"players": 2, "cat_min": -end, "cat_max": end}
-        if cls.value_in(given, "search") == "puct" and cls.value_in(given, "q_norm") == "tree":
-            defaults["known_bounds"] = -board.largest_result, board.largest_result
-        return defaults
+        bounds = -board.largest_result, board.largest_result
+        return _BOARD | {
+            "players": 2,
+            "opening_moves": board.opening_moves,
+            "known_bounds": bounds,
+            "cat_min": -end,
+            "cat_max": end,
+        }
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -294,7 +300,7 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         unused = {"q_norm dirichlet_alpha dirichlet_fraction": "--search=puct"}
         if self.search == "puct":
             unused = {"max_considered gumbel_scale": "--search=gumbel"}
-        if (self.search, self.q_norm) != ("puct", "tree"):
+        if (self.search, self.q_norm) != ("puct", "tree") and self.players == 1:
             unused["known_bounds"] = "--search=puct and --q_norm=tree"
         if self.preset.startswith("atari"):
             unused["state_units hidden_units"] = "--preset=small or board"

@@ -56,9 +56,7 @@ class Learner:
             ),
             max_norm=config.grad_clip,
         )
-        self._trainer = Trainer(
-            [self._network], None, self._step, jit=config.preset == "small"
-        )
+        self._trainer = Trainer([self._network], None, self._step, jit=config.preset == "small")
         self.updates = 0
 
     def update(self, step: int) -> Row:

@@ -18,9 +18,7 @@ class Move(NamedTuple):
     """What self-play reports to the learner about one move."""
 
     calls: int  # Of the simulator, since the report before.
-    targets: (
-        list[tuple] | None
-    )  # If it ended the game, the (frame, z, pi) of each position.
+    targets: list[tuple] | None  # If it ended the game, the (frame, z, pi) of each position.
     episode: Row
 
 

@@ -53,7 +53,7 @@ class InARow(gym.Env):
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
         self._position = Position()
-        return self._observe(), {"action_mask": self._masks[0], "to_play": 0}
+        return self._observe(), {"action_mask": self._masks[0].copy(), "to_play": 0}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict]:
         (movers, others, player), action = self._position, int(action)
@@ -64,7 +64,7 @@ class InARow(gym.Env):
         self._position = Position(others, movers, 1 - player)
         has_won = 0 in map((~movers).__and__, self._lines[cell])  # No stone of a line is missing.
         closed = (movers | others) % len(self._masks)
-        info = {"action_mask": self._masks[closed], "to_play": 1 - player}
+        info = {"action_mask": self._masks[closed].copy(), "to_play": 1 - player}
         is_over = has_won or closed == len(self._masks) - 1
         return self._observe(), float(has_won), is_over, False, info
 
@@ -147,8 +147,6 @@ def _lines_through_cells(height: int, width: int, length: int) -> list[list[int]
 
 @functools.cache
 def _masks(num_actions: int) -> list[np.ndarray]:
-    """The action mask for each set of closed actions. They are shared, and so read-only."""
+    """The action mask for each set of closed actions."""
     closed = np.arange(2**num_actions)[:, None] >> np.arange(num_actions) & 1
-    masks = (1 - closed).astype(np.int8)
-    masks.flags.writeable = False
-    return list(masks)
+    return list((1 - closed).astype(np.int8))

@@ -9,7 +9,8 @@ import numpy as np
 from common.machine.compiled import kernel
 from common.search import tree
 
-C_VISIT, C_SCALE = 50.0, 0.1
+C_VISIT = 50.0
+C_SCALE, C_SCALE_ON_BOARDS = 0.1, 1.0
 
 
 @functools.cache
@@ -26,8 +27,11 @@ def required_visits(considered: int, simulations: int) -> np.ndarray:
 
 
 @kernel
-def _score_completed_values(edges: np.ndarray, node: np.void) -> None:
-    """Scores the [A] edges by sigma(q), less its maximum. An unvisited edge's q is v_mix."""
+def _score_completed_values(edges: np.ndarray, node: np.void, span: float) -> None:
+    """Scores the [A] edges by sigma(q), less its maximum. An unvisited edge's q is v_mix.
+
+    q is divided by `span`, the range of a board game's results, or if that is 0 by its own range.
+    """
     weighted = mass = most = 0.0
     for action in range(len(edges)):
         edge = edges[action]
@@ -44,14 +48,16 @@ def _score_completed_values(edges: np.ndarray, node: np.void) -> None:
         low, high = min(low, edge["score"]), max(high, edge["score"])
         best_legal = max(best_legal, edge["score"] if edge["prior"] else -np.inf)
     scale = (C_VISIT + most) * C_SCALE / max(high - low, 1e-8)
+    if span:
+        scale = (C_VISIT + most) * C_SCALE_ON_BOARDS / span
     for action in range(len(edges)):
         edges[action]["score"] = min(edges[action]["score"] - best_legal, 0.0) * scale
 
 
 @kernel
-def _score_improved_policy(edges: np.ndarray, node: np.void) -> None:
+def _score_improved_policy(edges: np.ndarray, node: np.void, span: float) -> None:
     """Scores the [A] edges by the improved policy pi' = softmax(logits + sigma(q))."""
-    _score_completed_values(edges, node)
+    _score_completed_values(edges, node, span)
     mass = 0.0
     for action in range(len(edges)):
         edge = edges[action]
@@ -62,9 +68,11 @@ def _score_improved_policy(edges: np.ndarray, node: np.void) -> None:
 
 
 @kernel
-def _select_at_root(edges: np.ndarray, node: np.void, noise: np.ndarray, required: float) -> int:
+def _select_at_root(
+    edges: np.ndarray, node: np.void, span: float, noise: np.ndarray, required: float
+) -> int:
     """The action with the largest noise + logit + sigma(q), of those with the required count."""
-    _score_completed_values(edges, node)
+    _score_completed_values(edges, node, span)
     chosen, best = 0, -np.inf
     for action in range(len(edges)):
         edge = edges[action]
@@ -79,12 +87,12 @@ def _select_at_root(edges: np.ndarray, node: np.void, noise: np.ndarray, require
 def select(settings: tuple, trees: tree.Trees, b: int, index: int) -> int:
     """Sequential halving at the root. Below it, the largest pi' - N / (1 + sum of N).
 
-    `settings` holds the roots' [B, A] Gumbel noise and their [B, S] `required_visits`.
+    `settings` holds the roots' [B, A] Gumbel noise, their [B, S] `required_visits`, and q's span.
     """
-    (noise, required), node, edges = settings, trees[0][b, index], trees[1][b, index]
+    (noise, required, span), node, edges = settings, trees[0][b, index], trees[1][b, index]
     if index == 0:
-        return _select_at_root(edges, node, noise[b], required[b, int(node["visits"]) - 1])
-    _score_improved_policy(edges, node)
+        return _select_at_root(edges, node, span, noise[b], required[b, int(node["visits"]) - 1])
+    _score_improved_policy(edges, node, span)
     chosen, best = 0, -np.inf
     for action in range(len(edges)):
         score = edges[action]["score"] - edges[action]["visits"] / node["visits"]
@@ -99,11 +107,11 @@ def advance(*arguments: Any) -> None:
 
 
 @kernel
-def conclude(trees: tree.Trees, noise: np.ndarray, actions: np.ndarray) -> None:
+def conclude(trees: tree.Trees, span: float, noise: np.ndarray, actions: np.ndarray) -> None:
     """Fills the [B] `actions` with the best of the most visited, and scores the roots by pi'."""
     for b in range(len(actions)):
         root, edges, most = trees[0][b, 0], trees[1][b, 0], 0.0
         for action in range(len(edges)):
             most = max(most, edges[action]["visits"])
-        actions[b] = _select_at_root(edges, root, noise[b], most)
-        _score_improved_policy(edges, root)
+        actions[b] = _select_at_root(edges, root, span, noise[b], most)
+        _score_improved_policy(edges, root, span)

@@ -49,6 +49,7 @@ class Search:
     dirichlet_fraction: float = 0.25
     max_considered: int = 16
     gumbel_scale: float = 1.0
+    players: int = 1  # With 2, Gumbel search too scales Q by the known bounds.
     c: float = 1.25  # pUCT's c1.
     random_ties: bool = True  # Otherwise pUCT takes the lowest index.
 
@@ -99,8 +100,9 @@ class Search:
         noise = self.gumbel_scale * rng.gumbel(size=shape) if temperature else np.zeros(shape)
         considered = np.minimum(legal.sum(axis=1), self.max_considered).tolist()
         required = np.array([gumbel.required_visits(m, self.num_simulations) for m in considered])
-        trees, value = self._grow(gumbel.advance, (noise, required), model, roots)
-        gumbel.conclude(trees, noise, action)
+        span = float(np.ptp(self.known_bounds)) if self.players == 2 and self.known_bounds else 0.0
+        trees, value = self._grow(gumbel.advance, (noise, required, span), model, roots)
+        gumbel.conclude(trees, span, noise, action)
         return Result(action, trees[1]["score"][:, 0].copy(), value, trees[1])
 
     def _grow(self, advance: Callable, settings: tuple, model: Model, roots: tuple) -> tuple:

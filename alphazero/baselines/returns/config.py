@@ -205,7 +205,7 @@ class Config(WorkersConfig, GameConfig):
         defaults = cls.horizon_on_their_games(given, AUTHORS_HORIZON)
         is_theirs = is_authors_game(cls.value_in(given, "env"))
         if cls.value_in(given, "output") == "categorical" and not is_theirs:
-            from common.envs.returns import largest_return  # Late, for the sake of --help.
+            from common.envs.survey import largest_return  # Late, for the sake of --help.
 
             names = ("env", "env_kwargs", "seed", "max_episode_steps", "gamma")
             end = largest_return(*(cls.value_in({**defaults, **given}, name) for name in names))

@@ -1,6 +1,7 @@
 """What some random play tells of a game, for the defaults that have to be chosen in advance."""
 
 import contextlib
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -34,8 +35,9 @@ def largest_return(
 class Board(NamedTuple):
     """A game of two players."""
 
-    largest_result: float  # Of the returns from any move on, without their sign.
     is_grid: bool  # Whether convolutions can read its observation.
+    largest_result: float = 1.0  # Of the returns from any move on, without their sign.
+    opening_moves: int = 1  # Half of a game.
 
 
 def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None:
@@ -48,16 +50,16 @@ def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None
     ):
         if "to_play" not in game.reset(0).info:
             return None
-        board = Board(1.0, game.spec.is_image or game.spec.grid_shape is not None)
+        board = Board(is_grid=game.spec.is_image or game.spec.grid_shape is not None)
         game.admit_two_players()
-        rng, largest = stream(0, "largest result"), 0.0
-        play = Playthrough(game, rng)
+        rng = stream(0, "board survey")
+        play, games = Playthrough(game, rng), []
         for _ in range(_RANDOM_STEPS):
             if play.over:
                 play.start()
-                scores = [0.0]
+                games.append([play.score])
             play.step(draw_legal(play.mask, game.num_actions, rng))
-            scores = [min(*scores, play.score), max(*scores, play.score)]
-            largest = max(largest, scores[1] - scores[0])
-        return board._replace(largest_result=largest or 1.0)
+            games[-1].append(play.score)
+        largest = max(max(scores) - min(scores) for scores in games)
+        return Board(board.is_grid, largest or 1.0, math.ceil(_RANDOM_STEPS / len(games) / 2))
     return board
