@@ -79,7 +79,7 @@ class Learner:
             outputs = network(tf.reshape(frames, [-1, *self._shape]))
             terms = losses(outputs, value, policy, share, config.value_scale)
             if config.weight_decay:
-                terms["loss"] += 2 * config.weight_decay * sum(map(tf.nn.l2_loss, network.weights))
+                terms["loss"] += 2 * config.weight_decay * network.l2_loss()
         network.descend(tape, terms["loss"])
         return terms
 

@@ -127,7 +127,7 @@ class Learner:
         config, network = self._config, self._network
         with network.tape() as tape:
             terms, value_logits = losses(self.networks, Batch(*tensors), config)
-            terms["loss"] += config.weight_decay * sum(map(tf.nn.l2_loss, network.weights))
+            terms["loss"] += config.weight_decay * network.l2_loss()
         network.descend(tape, terms["loss"], rate)
         values = tf.linalg.matvec(tf.nn.softmax(value_logits), self._support.points)
         return terms | {"values": values}

@@ -31,7 +31,7 @@ class Coins(gym.Env):
 
 
 class Race(gym.Env):
-    """Player 0 wins by playing 0, and player 1 by playing 1. Only `to_play` tells who is to move."""
+    """Player 0 wins by playing 0, and player 1 by playing 1. Only `to_play` tells who moves."""
 
     observation_space, action_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
 

@@ -48,6 +48,10 @@ class Trained:
         """A training pass: norms use the batch and learn its statistics, and dropout drops."""
         return self.model(inputs, training=True)
 
+    def l2_loss(self) -> tf.Tensor:
+        """Half the sum of the squared weights. TensorFlow would reorder a chain of additions."""
+        return tf.reduce_sum(tf.stack(list(map(tf.nn.l2_loss, self.weights))))
+
     def minimise(self, compute_loss: Callable[[], tf.Tensor]) -> tf.Tensor:
         """Takes one gradient step, and returns the loss."""
         with self.tape() as tape:
