@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from benchmarks.parts import Planning, Plotting, Searching, Solving
+from benchmarks.parts import Planning, Plotting, Searching, SelfPlaying, Solving
 from benchmarks.references import bare_loop, emulator_floor, fastest_peer
 from benchmarks.replays import Replaying
 from benchmarks.training import Lasting, Training
@@ -51,6 +51,8 @@ def alphazero() -> Iterator[Any]:
         {"max_ep_len": 20, "n_mcts": 250},
         **learns,
     )
+    yield SelfPlaying("ConnectFour-v0", "connect_four")
+    yield SelfPlaying("TicTacToe-v0", "tic_tac_toe")
     loop = functools.partial(bare_loop, "CartPole-v1")
     for planner in ("uct", "dpw", "open_loop", "particle1", "particle2", "particle3", "ensemble"):
         shown, hidden = {"planner": planner, "budget": 1000}, {"eval_episodes": ENDLESS}

@@ -11,6 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from alphazero import environment
+from alphazero.board.self_play import SelfPlay
+from alphazero.config import Config as AlphaZeroConfig
 from alphazero.planning.planner import Options
 from alphazero.planning.planners import make_planner
 from benchmarks import blocks_table
@@ -25,7 +28,7 @@ from common.search.search import Search
 from muzero.config import Config
 from muzero.model import Inputs, LearntModel
 
-SEARCH_SECONDS = 2.0
+SEARCH_SECONDS, SELF_PLAY_SECONDS = 2.0, 10.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +70,41 @@ class Searching:
         searches = calls_per_second(lambda: search(model, inputs, rng), SEARCH_SECONDS)
         rate = searches * self.trees * config.num_simulations
         return {"way": "API", "rate": rate, "reference": ("mctx", peer_rate)}
+
+
+@dataclasses.dataclass(frozen=True)
+class SelfPlaying:
+    """AlphaZero's self-play at its defaults, without the updates. The rate is of simulations."""
+
+    env: str
+    peers_game: str
+    program = "alphazero.board"
+
+    @property
+    def flags(self) -> str:
+        return f"env={self.env}"
+
+    def measure(self, swap: bool) -> dict[str, Any]:
+        start_tensorflow(threads=None)
+        from alphazero.board.agent import UPDATES_PER_NETWORK
+        from alphazero.board.learner import BoardLearner
+
+        config = AlphaZeroConfig(env=self.env)
+        sizes = [config.n_hidden_units, config.n_hidden_layers, config.n_mcts]
+        (peer_rate,) = ask_peer("open_spiel_peer.py", json.dumps([self.peers_game, *sizes]))
+        learner = BoardLearner(config, environment.make(config))
+        games, ended = SelfPlay(config, learner.layout, 0), 0
+
+        def move() -> None:
+            """The weights change as often as in training, so that positions are forgotten."""
+            nonlocal ended
+            version = ended * config.updates_per_game // UPDATES_PER_NETWORK
+            weights = [weight + np.float32(1e-4 * version) for weight in learner.weights]
+            ended += sum(bool(move.targets) for move in games.collect(weights, config.temp))
+
+        move()  # Compiles.
+        rate = calls_per_second(move, SELF_PLAY_SECONDS) * config.num_actors * config.n_mcts
+        return {"way": "API", "rate": rate, "reference": ("OpenSpiel", peer_rate)}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -17,7 +17,7 @@ from common.run.metrics import Row, Window
 from common.workers.self_play import start_self_play
 
 # Self-play keeps its weights for this long, and with them what it remembers of positions.
-_UPDATES_PER_NETWORK = 50
+UPDATES_PER_NETWORK = 50
 
 
 class BoardAgent:
@@ -48,7 +48,7 @@ class BoardAgent:
         if self._updates < config.updates_per_game * self.episodes:
             self._window.add(learner.update())
             self._updates += 1
-            if self._updates % _UPDATES_PER_NETWORK == 0:
+            if self._updates % UPDATES_PER_NETWORK == 0:
                 self._playing = learner.weights
             return {}
         if not self._waiting:

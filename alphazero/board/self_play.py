@@ -63,19 +63,19 @@ class SelfPlay:
         return moves
 
     def _move(self, temperature: float) -> list[Move]:
-        config, plays, world = self._config, self._plays, self._rules.world
+        config, plays, rules = self._config, self._plays, self._rules
         for play, turns in zip(plays, self._turns, strict=True):
             if play.over:
                 play.start()
                 turns.clear()
-        world.calls = 0
-        found = self._rules.search(plays, self._rng, temperature)
+        rules.calls = 0
+        found = rules.search(plays, self._rng, temperature)
         actions = found.self_play_actions([len(p.actions) < config.opening_moves for p in plays])
         moves: list[Move] = []
         for play, turns, action, pi in zip(plays, self._turns, actions, found.policy, strict=True):
             frame, player = play.frames[-1], play.player
             turns.append(Turn(frame, pi, player, play.step(action).reward))
-            moves.append(self._report(play, turns, calls=0 if moves else world.calls))
+            moves.append(self._report(play, turns, calls=0 if moves else rules.calls))
         return moves
 
     def _report(self, play: Playthrough, turns: list[Turn], calls: int) -> Move:

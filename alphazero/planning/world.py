@@ -20,7 +20,7 @@ class World:
     """Takes over a game of its own. On Atari, planners see the sign of each reward.
 
     The latest step leaves `observation`, `mask`, `terminated`, `over` (terminated or cut), and
-    the `player` to move. `step` gives the mover's reward, and `play` and `roll_out` player 0's.
+    the `player` to move. With two, `play` and `roll_out` give the rewards of player 0.
     """
 
     def __init__(self, game: Game) -> None:
@@ -30,10 +30,6 @@ class World:
         self.restore, self.snapshot = self._simulator.restore, self._simulator.snapshot
         self.has_two_players = game.has_two_players
         self.calls = self.player = 0
-
-    def frame(self) -> np.ndarray:
-        """Of the latest step."""
-        return self._game.encode(self.observation, self.player)
 
     def capture(self, real: Game, rng: np.random.Generator) -> Snapshot:
         """The real game's state, with noise and random actions that follow from `rng` alone."""

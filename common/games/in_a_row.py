@@ -1,7 +1,7 @@
-"""Tic-tac-toe and Connect Four. A player's stones are the bits of one whole number."""
+"""Tic-tac-toe and Connect Four. A board is one whole number, which is quick to change and to keep."""
 
 import functools
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import cv2
 import gymnasium as gym
@@ -12,12 +12,15 @@ _BOARD_COLOUR, _EMPTY_COLOUR = (30, 70, 160), (245, 245, 245)
 _STONE_COLOURS = (215, 50, 45), (250, 205, 40)
 
 
-class Position(NamedTuple):
-    """Cell (row, column) is the bit row * width + column, with row 0 at the top."""
+# The board as the player to move sees it, as the other does, the closed actions, and that player.
+# The bytes of a board are those of its observation, and action a is closed if bit a is set.
+Position = tuple[int, int, int, int]
+_START: Position = 0, 0, 0, 0
 
-    movers: int = 0  # The stones of the player to move.
-    others: int = 0
-    player: int = 0
+
+def _stone(cell: int, plane: int) -> int:
+    """Cells are counted row by row from the top. Plane 0 holds a player's own stones."""
+    return 1 << 8 * (2 * cell + plane)
 
 
 class InARow(gym.Env):
@@ -42,37 +45,36 @@ class InARow(gym.Env):
         self.render_mode, self._cells = render_mode, self.height * self.width
         self.observation_space = gym.spaces.Box(0, 1, (self.height, self.width, 2), np.uint8)
         self.action_space = gym.spaces.Discrete(self.num_actions)
+        self._shape = self.height, self.width, 2
         self._lines = _lines_through_cells(self.height, self.width, self.line)
-        self._masks = _masks(self.num_actions)
-        self._position = Position()
+        self._stones = [(_stone(cell, 0), _stone(cell, 1)) for cell in range(self._cells)]
+        self._masks, self._position = _masks(self.num_actions), _START
 
     def cell_of(self, action: int, taken: int) -> int:
-        """Where the stone of a legal action comes to lie."""
+        """Where the stone of a legal action comes to lie. `taken` has all stones in both planes."""
         return action
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
-        self._position = Position()
-        return self._observe(), {"action_mask": self._masks[0].copy(), "to_play": 0}
+        self._position = _START
+        return self._observe(0), {"action_mask": self._masks[0].copy(), "to_play": 0}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict]:
-        (movers, others, player), action = self._position, int(action)
-        if not 0 <= action < self.num_actions or (movers | others) >> action & 1:
+        (movers, others, closed, player), action = self._position, int(action)
+        if not 0 <= action < self.num_actions or closed >> action & 1:
             raise ValueError(f"the action {action} is not legal now")
         cell = self.cell_of(action, movers | others)
-        movers |= 1 << cell
-        self._position = Position(others, movers, 1 - player)
-        has_won = 0 in map((~movers).__and__, self._lines[cell])  # No stone of a line is missing.
-        closed = (movers | others) % len(self._masks)
-        info = {"action_mask": self._masks[closed].copy(), "to_play": 1 - player}
+        own, foreign = self._stones[cell]
+        movers, others, closed = movers | own, others | foreign, closed | (cell == action) << action
+        self._position, has_won = (others, movers, closed, 1 - player), False
+        for line in self._lines[cell]:
+            has_won = has_won or movers & line == line
         is_over = has_won or closed == len(self._masks) - 1
-        return self._observe(), float(has_won), is_over, False, info
+        info = {"action_mask": self._masks[closed].copy(), "to_play": 1 - player}
+        return self._observe(others), float(has_won), is_over, False, info
 
-    def _observe(self) -> np.ndarray:
-        movers, others, _ = self._position
-        packed = (movers | others << self._cells).to_bytes(self._cells // 4 + 1, "little")
-        bits = np.unpackbits(np.frombuffer(packed, np.uint8), None, 2 * self._cells, "little")
-        return bits.reshape(2, self.height, self.width).transpose(1, 2, 0)
+    def _observe(self, board: int) -> np.ndarray:
+        return np.ndarray(self._shape, "u1", bytearray(board.to_bytes(2 * self._cells, "little")))
 
     def snapshot(self) -> Position:
         return self._position
@@ -82,15 +84,15 @@ class InARow(gym.Env):
 
     def render(self) -> Any:
         """Player 0 is X, or red."""
-        stones = self._observe()[..., :: -1 if self._position.player else 1]
+        stones = self._observe(self._position[self._position[-1]])  # As player 0 sees it.
         return self._write(stones) if self.render_mode == "ansi" else self._draw(stones)
 
     def _write(self, stones: np.ndarray) -> str:
         """An empty cell shows the action that puts a stone there, if there is one."""
         marks = np.where(stones[..., 0], "X", np.where(stones[..., 1], "O", "."))
-        taken = self._position.movers | self._position.others
-        for action in np.flatnonzero(self._masks[taken % len(self._masks)]).tolist():
-            marks.flat[self.cell_of(action, taken)] = str(action)
+        movers, others, closed, _ = self._position
+        for action in np.flatnonzero(self._masks[closed]).tolist():
+            marks.flat[self.cell_of(action, movers | others)] = str(action)
         return "\n".join(map(" ".join, marks))
 
     def _draw(self, stones: np.ndarray) -> np.ndarray:
@@ -125,7 +127,7 @@ class ConnectFour(InARow):
 
     def cell_of(self, action: int, taken: int) -> int:
         cell = self._cells - self.width + action
-        while taken >> cell & 1:
+        while taken & self._stones[cell][0]:
             cell -= self.width
         return cell
 
@@ -135,14 +137,14 @@ class ConnectFour(InARow):
 
 @functools.cache
 def _lines_through_cells(height: int, width: int, length: int) -> list[list[int]]:
-    """For each cell, the winning lines that it is part of, as sets of bits."""
+    """For each cell, the winning lines that it is part of, as boards."""
     lines = [
-        sum(1 << (row + i * down) * width + column + i * across for i in range(length))
+        sum(_stone((row + i * down) * width + column + i * across, 0) for i in range(length))
         for row, column in np.ndindex(height, width)
         for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
         if row + (length - 1) * down < height and 0 <= column + (length - 1) * across < width
     ]
-    return [[line for line in lines if line >> cell & 1] for cell in range(height * width)]
+    return [[line for line in lines if line & _stone(cell, 0)] for cell in range(height * width)]
 
 
 @functools.cache
