@@ -6,7 +6,7 @@ from pathlib import Path
 from alphazero import environment
 from alphazero.board.rules import Rules
 from alphazero.config import Config
-from alphazero.policies import SearchPolicy
+from alphazero.policies import ExportedNetwork, SearchPolicy
 from common.envs.game import Game
 from common.nets.backend import start_tensorflow
 from common.play import Playback, Player, Policy
@@ -24,6 +24,7 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     model.load_weights(weights)
     exporter = Exporter(model)
     policy: Policy
+    network: ExportedNetwork
     if config.players == 2:
         rules = Rules(config, exporter.layout)
         policy, network = rules.act, rules.network

@@ -76,9 +76,8 @@ _BOARD = {  # For a game of two players.
     "preset": "board",
     "gamma": 1.0,
     "num_actors": 16,
-    "num_simulations": 50,
+    "num_simulations": 100,
     "dirichlet_alpha": 1.0,
-    "state_units": 64,
     "hidden_units": 128,
     "log_value": True,
     "num_cat": 21,
@@ -86,7 +85,8 @@ _BOARD = {  # For a game of two players.
     "bootstrap": "search",
     "buffer_capacity": 40_000,
     "priority_alpha": 0.0,
-    "learning_rate": 0.003,
+    "consistency_weight": 1.0,
+    "learning_rate": 0.002,
     "lr_decay_rate": 1.0,
     "num_training_steps": 20_000,
     "num_evals": 20,
@@ -97,6 +97,7 @@ _OTHER_THAN_ATARI = {"clip_rewards": False, "min_buffer_length": 1, "eval_max_st
 _ANY_RETURN = {"log_value": True, "cat_min": -LOG_SUPPORT_END, "cat_max": LOG_SUPPORT_END}
 _MAX_NUM_CAT = 10_001
 _SUPPORT_MARGIN = 5
+_UPDATES_PER_GAME = 8  # On a board.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -276,6 +277,7 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         return _BOARD | {
             "players": 2,
             "opening_moves": board.opening_moves,
+            "replay_ratio": round(_UPDATES_PER_GAME / board.length, 2) or 0.01,
             "known_bounds": bounds,
             "cat_min": -end,
             "cat_max": end,

@@ -37,7 +37,11 @@ class Board(NamedTuple):
 
     is_grid: bool  # Whether convolutions can read its observation.
     largest_result: float = 1.0  # Of the returns from any move on, without their sign.
-    opening_moves: int = 1  # Half of a game.
+    length: float = 1.0  # The mean number of moves in a game.
+
+    @property
+    def opening_moves(self) -> int:
+        return math.ceil(self.length / 2)
 
 
 def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None:
@@ -61,5 +65,5 @@ def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None
             play.step(draw_legal(play.mask, game.num_actions, rng))
             games[-1].append(play.score)
         largest = max(max(scores) - min(scores) for scores in games)
-        return Board(board.is_grid, largest or 1.0, math.ceil(_RANDOM_STEPS / len(games) / 2))
+        return Board(board.is_grid, largest or 1.0, _RANDOM_STEPS / len(games))
     return board

@@ -1,4 +1,4 @@
-"""Tic-tac-toe and Connect Four. A board is one whole number, which is quick to change and to keep."""
+"""Tic-tac-toe and Connect Four. A board is one whole number, and so quick to change and keep."""
 
 import functools
 from typing import Any, ClassVar

@@ -11,7 +11,9 @@ from common.run.metrics import Row
 class Agent(Protocol):
     """An algorithm. Every moment between two calls of `advance` is a safe point to save at."""
 
-    steps: int  # Progress, in the unit of the paper's x-axis.
+    @property
+    def steps(self) -> int:
+        """Progress, in the unit of the paper's x-axis."""
 
     @property
     def finished(self) -> bool:
