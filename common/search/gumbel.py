@@ -10,7 +10,7 @@ from common.machine.compiled import kernel
 from common.search import tree
 
 C_VISIT = 50.0
-C_SCALE, C_SCALE_ON_BOARDS = 0.1, 1.0
+C_SCALE = 0.1
 
 
 @functools.cache
@@ -47,9 +47,7 @@ def _score_completed_values(edges: np.ndarray, node: np.void, span: float) -> No
         edge["score"] = edge["q"] if edge["visits"] else mixed
         low, high = min(low, edge["score"]), max(high, edge["score"])
         best_legal = max(best_legal, edge["score"] if edge["prior"] else -np.inf)
-    scale = (C_VISIT + most) * C_SCALE / max(high - low, 1e-8)
-    if span:
-        scale = (C_VISIT + most) * C_SCALE_ON_BOARDS / span
+    scale = (C_VISIT + most) * C_SCALE / (span or max(high - low, 1e-8))
     for action in range(len(edges)):
         edges[action]["score"] = min(edges[action]["score"] - best_legal, 0.0) * scale
 
