@@ -155,10 +155,13 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
     gumbel_scale: float = option(1.0, "Scale of Gumbel search's noise at the root.", at_least=0)
 
     state_units: int = option(
-        64, "With --preset=small, the size of the hidden state.", at_least=2, at_most=8192
+        64, "With --preset=small or board, the size of the hidden state.", at_least=2, at_most=8192
     )
     hidden_units: int = option(
-        64, "With --preset=small, the units in each hidden layer.", at_least=1, at_most=8192
+        64,
+        "With --preset=small or board, the units in each hidden layer.",
+        at_least=1,
+        at_most=8192,
     )
     num_cat: int = option(
         41, "Atoms of the value and reward supports.", at_least=2, at_most=_MAX_NUM_CAT

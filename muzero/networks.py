@@ -102,7 +102,7 @@ class _Small:
 
 
 class _Board(_Small):
-    """Dense residual blocks. On small boards, they learn more in a minute than convolutions do."""
+    """Dense residual blocks, which are cheap enough for a search on a CPU."""
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -49,6 +49,14 @@ GRADIENT_GAMES = {
 }
 TEMPORL_ATARI = ATARI | {"training_steps": 8, "max_episode_steps": 8, "learning_starts": 4}
 MUZERO_ATARI = ATARI | {"num_training_steps": 1, "min_buffer_length": 1, "max_episode_steps": 3}
+BOARD = {"env": "TicTacToe-v0", "env_kwargs": {}, "max_episode_steps": None, "num_actors": 2}
+TWO_PLAYERS = {
+    "opponent": (None, BOARD | {"opponent_rollouts": 20}),
+    "opponent_rollouts": (1, BOARD | {"opponent": "uct", "opponent_rollouts": 50}),
+    "opening_moves": (0, BOARD),
+    "use_symmetries": (None, BOARD),
+}
+SELF_PLAY = "search num_actors dirichlet_alpha dirichlet_fraction updates_per_game"
 GUMBEL = {"replay_size": (8, {}), "video_freq": (20, {"video": True})}
 
 # The new value, where `another` would not do; and the settings under which it matters.
@@ -82,6 +90,8 @@ SPECIAL = {
         "eval_temp": (100, {"eval_episodes": 5}),
     },
     "alphazero": GAMES
+    | TWO_PLAYERS
+    | dict.fromkeys(SELF_PLAY.split(), (None, BOARD))
     | dict.fromkeys(("variance", "alpha", "budget_scheduler", "budget"), (None, UCT))
     | {
         "depth_based_bias": (None, {"gamma": 0.9}),
@@ -144,7 +154,8 @@ SPECIAL = {
         "no_render": (None, {"env": "lava", "env_kwargs": {}}),
     },
     "ddpg": {"buffer_size": (8, {})},
-    "muzero": {
+    "muzero": TWO_PLAYERS
+    | {
         "gumbel_scale": (None, {"search": "gumbel"}),
         "preset": ("small", MUZERO_ATARI),
         "obs_shape": ((32, 32, 1), MUZERO_ATARI),
