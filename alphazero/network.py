@@ -29,6 +29,8 @@ def build_network(config: Config, game: Game) -> keras.Model:
     if config.players == 1:
         outputs = {"policy": dense(x, game.num_actions), "value": dense(x, 1)}
     else:
-        value = keras.layers.Rescaling(config.value_scale)(dense(parts.head(x), 1))
+        # It starts at a draw. Random values can exceed any result, and mislead Gumbel search.
+        value = keras.layers.Dense(1, kernel_initializer="zeros")(parts.head(x))
+        value = keras.layers.Rescaling(config.value_scale)(value)
         outputs = {"policy": dense(parts.head(x), game.num_actions), "value": value}
     return keras.Model(observation, outputs)
