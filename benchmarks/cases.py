@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.parts import Planning, Plotting, Searching, SelfPlaying, Solving
-from benchmarks.references import bare_loop, emulator_floor, fastest_peer
+from benchmarks.references import bare_loop, bare_emulator, fastest_peer
 from benchmarks.replays import Replaying
 from benchmarks.training import Lasting, Training
 
@@ -28,7 +28,7 @@ def values(name: str, text: str) -> list[Settings]:
 
 
 def hiw() -> Iterator[Any]:
-    common: Settings = {"hidden": {}, "marker": "loss", "reference": emulator_floor}
+    common: Settings = {"hidden": {}, "marker": "loss", "reference": bare_emulator}
     for game in ("Breakout", "MontezumaRevenge"):
         for workers in (1, 2):
             shown = {"env": f"{game}NoFrameskip-v4", "workers": workers}
@@ -42,7 +42,7 @@ def hiw() -> Iterator[Any]:
 
 
 def alphazero() -> Iterator[Any]:
-    learns: Settings = {"hidden": {"n_ep": ENDLESS}, "marker": "loss", "reference": emulator_floor}
+    learns: Settings = {"hidden": {"n_ep": ENDLESS}, "marker": "loss", "reference": bare_emulator}
     yield Training("alphazero.main", {"env": "CartPole-v1"}, api=False, seconds=45, **learns)
     yield from pair(
         "alphazero.main",

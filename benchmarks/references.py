@@ -20,7 +20,7 @@ PEERS = {"SB3": [("stable_baselines3", 1), ("stable_baselines3", 2)], "SBX": [("
 Reference = tuple[str, float]
 
 
-def emulator_floor() -> Reference:
+def bare_emulator() -> Reference:
     """A bare loop over Breakout on one core, at frame skip 15; resets are not timed."""
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     ale = ale_py.ALEInterface()
@@ -36,7 +36,7 @@ def emulator_floor() -> Reference:
         steps, seconds = steps + 1, seconds + time.perf_counter() - began
         if ale.game_over():
             ale.reset_game()
-    return "floor", steps / seconds
+    return "bare emulator", steps / seconds
 
 
 @functools.cache

@@ -1,15 +1,16 @@
-"""Table E1 of the TempoRL paper's appendix, ours beside theirs, as Markdown.
+"""Tables 1 and E1 of the TempoRL paper, ours beside theirs, as Markdown.
 
 python -m benchmarks.temporl_table [SEEDS]
 
-ZigZag, 10,000 episodes, 10 seeds. R is the mean over evaluations of (return + 1) / 2, and D the
-mean number of decisions in an evaluation episode.
+Each cell has 10,000 episodes and 10 seeds. R is the mean over evaluations of (return + 1) / 2, and
+D the mean number of decisions in an evaluation episode.
 """
 
 import sys
 
 import numpy as np
 
+from common.results.statistics import margin
 from temporl.config import TabularConfig
 from temporl.tabular_agent import TabularAgent
 
@@ -29,12 +30,18 @@ _PAPER_TEXT = {
     ),
 }
 PAPER = {name: np.array([row.split() for row in rows], float) for name, rows in _PAPER_TEXT.items()}
+GRIDS = {"Cliff": "lava", "Bridge": "lava2", "ZigZag": "lava3"}
+TABLE_1 = {  # On each grid, R of Q-learning and of TempoRL with J = 7.
+    "linear": ((0.92, 0.99), (0.75, 0.97), (0.57, 0.92)),
+    "log": ((0.96, 0.99), (0.94, 0.98), (0.90, 0.96)),
+    "const": ((0.99, 0.99), (0.98, 0.99), (0.95, 0.99)),
+}
 
 
-def score(decay: str, max_skip: int, seed: int) -> tuple[float, float]:
+def score(decay: str, max_skip: int, seed: int, env: str = "lava3") -> tuple[float, float]:
     """R and D of one run."""
     config = TabularConfig(
-        env="lava3",
+        env=env,
         max_skips=max_skip,
         agent_eps_decay=decay,  # type: ignore[arg-type]
         agent_eps=0.1 if decay == "const" else 1.0,
@@ -51,7 +58,20 @@ def score(decay: str, max_skip: int, seed: int) -> tuple[float, float]:
     return reward, decisions
 
 
-def main(seeds: int) -> None:
+def table_1(seeds: int) -> None:
+    print("| Grid | ε | Q-learning | The paper | TempoRL, J = 7 | The paper |")
+    print("|---" * 6 + "|")
+    for index, (grid, env) in enumerate(GRIDS.items()):
+        for decay, published in TABLE_1.items():
+            cells = []
+            for max_skip, theirs in zip((1, 7), published[index], strict=True):
+                ours = [score(decay, max_skip, seed, env)[0] for seed in range(seeds)]
+                interval = f" ± {margin(ours):.3f}" if seeds > 1 else ""
+                cells += [f"{np.mean(ours):.3f}{interval}", f"{theirs:.2f}"]
+            print(f"| {grid} | {decay} |", " | ".join(cells), "|", flush=True)
+
+
+def table_e1(seeds: int) -> None:
     print("| J |", " | ".join(f"{decay} R | {decay} D" for decay in PAPER), "|")
     print("|---" * 7 + "|")
     worst = 0.0
@@ -67,4 +87,7 @@ def main(seeds: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10)
+    count = int(sys.argv[1]) if sys.argv[1:] else 10
+    table_1(count)
+    print()
+    table_e1(count)

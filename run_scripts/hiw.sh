@@ -5,19 +5,19 @@ cost "about 10 minutes on two cores." \
   "the mazes 8 core-hours, and 60 Atari runs of 20M interactions about 600."
 
 run benchmarks.blocks_table "$(by_mode 1 10)" | tee "$out/blocks.txt"
-echo "The authors' planners, 4-6 blocks: iw1 19-23, iw2 36 (103-122), hiw 36 (69-77)."
-echo "The authors' planners, 4-8 blocks: iw1 36-43, iw2 75 (394-413), hiw 73-74 (126-165)."
+echo "The authors' planners, 4-6 blocks: iw1 19-23, iw2 36 (103-122), hiw 34.9 on average."
+echo "The authors' planners, 4-8 blocks: iw1 36-43, iw2 75 (394-413), hiw 73.0 (128.5) on average."
 
 if [ $mode = quick ]; then
   sweep breakout hiw.main 1-2 --env=BreakoutNoFrameskip-v4 --preset={pi_hiw,fast} \
     --max_interactions=50000
   plot breakout --points=4
-  echo "The authors' code scores 3.2 and 3.1 over its first 50,000 interactions."
+  echo "The authors' code scores 3.5 and 3.2 over its first 50,000 interactions."
 else
   sweep mazes hiw.main 1-5 --env={GE_MazeKeyDoor-v2,GE_MKDL-v0} --preset={pi_iw,pi_iw_plus,pi_hiw} \
     --downsampling_tiles_w=3 --downsampling_tiles_h=3
   plot mazes
-  echo "The authors' code scores 0.45 to 0.70 in GE_MazeKeyDoor-v2, up to 150,000 interactions."
+  echo "The authors' code scores 0.75 and 0.60 in GE_MazeKeyDoor-v2, from 50,000 to 100,000 interactions."
 
   atari=(1-5 --preset=atari --env={Breakout,MontezumaRevenge,PrivateEye,Pong}NoFrameskip-v4)
   sweep atari hiw.main "${atari[@]}" --hierarchical={True,False}

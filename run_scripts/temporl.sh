@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Table E1 of the paper's appendix, sparse MountainCar, and in full also Pendulum and Atari.
+# The paper's Tables 1 and E1, sparse MountainCar, and in full also Pendulum and Atari.
 source "$(dirname "$0")/protocol.sh"
 cost "about 10 minutes on two cores." \
   "MountainCar 25 core-hours, Pendulum 4, and 225 Atari runs of 2.5M steps about 1,500."
 
-run benchmarks.temporl_table "$(by_mode 1 10)" | tee "$out/table_e1.md"
+run benchmarks.temporl_table "$(by_mode 1 10)" | tee "$out/tables.md"
 
 car=("$(by_mode 0-2 0-49)" --env=mountain --sparse --training_steps="$(by_mode 100000 1e6)")
 sweep mountain temporl.main "${car[@]}" --agent={dqn,tdqn}
