@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.parts import Planning, Plotting, Searching, SelfPlaying, Solving
-from benchmarks.references import bare_loop, bare_emulator, fastest_peer
+from benchmarks.references import bare_emulator, bare_loop, fastest_peer
 from benchmarks.replays import Replaying
 from benchmarks.training import Lasting, Training
 
