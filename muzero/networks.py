@@ -106,7 +106,8 @@ class _Board(_Small):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._parts = Residual(config.hidden_units, self._rng)
+        # A layer norm: each unrolled step has statistics of its own, which a batch norm would mix.
+        self._parts = Residual(config.hidden_units, self._rng, norm=lambda: GroupNorm(1))
 
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
         return self.residual(layers.Flatten()(frames))

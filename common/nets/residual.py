@@ -1,6 +1,6 @@
 """The small residual network of board games (Silver et al. 2018), for AlphaZero and MuZero."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from keras import KerasTensor as Tensor
@@ -15,11 +15,17 @@ _HEAD_CHANNELS, _HEAD_UNITS = 4, 64
 _MOMENTUM = 0.9  # Keras's 0.99 would trail the weights for much of a short run.
 
 
+def _batch_norm() -> layers.Layer:
+    return layers.BatchNormalization(momentum=_MOMENTUM)
+
+
 class Residual:
     """Builds the parts: of 3x3 convolutions on a grid, and of dense layers on a vector."""
 
-    def __init__(self, width: int, rng: np.random.Generator) -> None:
-        self._width, self._rng = width, rng
+    def __init__(
+        self, width: int, rng: np.random.Generator, norm: Callable[[], layers.Layer] = _batch_norm
+    ) -> None:
+        self._width, self._rng, self._norm = width, rng, norm
 
     def stem(self, observation: Tensor, spec: ObservationSpec) -> Tensor:
         x, *others = split_off_grid(scaled_pixels(observation, spec), spec)
@@ -48,7 +54,7 @@ class Residual:
             x = layers.Conv2D(width, size, stride, "same", use_bias=False, **start)(x)
         else:
             x = layers.Dense(width, use_bias=False, **start)(x)
-        x = layers.BatchNormalization(momentum=_MOMENTUM)(x)
+        x = self._norm()(x)
         return layers.ReLU()(x) if relu else x
 
 
