@@ -225,7 +225,7 @@ class Config(WorkersConfig, TwoPlayerConfig, GameConfig):
         if not is_authors_game(cls.value_in(given, "env")) and (board := cls.board_in(given)):
             if has_network:
                 defaults = _BOARD | {"value_scale": board.largest_result}
-                defaults["opening_moves"] = board.opening_moves
+                defaults["opening_moves"] = math.ceil(board.length / 2)
                 defaults |= {} if board.is_grid else {"n_hidden_units": _VECTOR_UNITS}
             return defaults | {"players": 2}
         theirs = MOERLANDS_HORIZON if has_network else LIKMETAS_HORIZON

@@ -218,7 +218,8 @@ class TwoPlayerConfig(AgentConfig):
     opening_moves: int = option(
         10,
         "With two players, the first moves of a self-play game, which are sampled from the search. "
-        "Later moves are its best. The default is half the length of a random game.",
+        "Later moves are its best. The default is the length of a random game in MuZero, and half "
+        "of it in AlphaZero.",
         at_least=0,
     )
     use_symmetries: bool = option(

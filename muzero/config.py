@@ -279,7 +279,7 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         bounds = -board.largest_result, board.largest_result
         return _BOARD | {
             "players": 2,
-            "opening_moves": board.opening_moves,
+            "opening_moves": math.ceil(board.length),  # The model must see bad moves too.
             "replay_ratio": round(_UPDATES_PER_GAME / board.length, 2) or 0.01,
             "known_bounds": bounds,
             "cat_min": -end,

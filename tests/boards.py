@@ -49,6 +49,11 @@ class Misnumbered(Race):
         return super().reset(seed=seed)[0], {"to_play": -1}
 
 
+class Late(Coins):
+    def reset(self, *, seed=None, options=None):
+        return super().reset(seed=seed)[0], {}
+
+
 def upside_down():
     """Connect Four, which wrongly claims that gravity may point upwards."""
     env = gym.make("ConnectFour-v0").unwrapped

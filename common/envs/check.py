@@ -65,7 +65,7 @@ def _play(game: Game, complaints: list[warnings.WarningMessage]) -> Iterator[str
                 raise _Breach(f"reset() must return (observation, info). {_last(complaints)}")
             observation, info = result
             yield from _check_observation(game, game.encoder.space, observation, "reset()")
-        _check_player(game, info)
+        _check_player(game, info, is_first=index == 0)
         action = game.decode(_random_action(game, info, rng))
         stepped: tuple = checker.env_step_passive_checker(env, action)
         if len(stepped) != 5:
@@ -92,15 +92,17 @@ def _play(game: Game, complaints: list[warnings.WarningMessage]) -> Iterator[str
 def refuse_two_players(name: str) -> UsageError:
     return UsageError(
         f'{name} is a game of two players, as its info["to_play"] says; only alphazero.main and '
-        "muzero.main play those, and they must be told by reset() too"
+        "muzero.main play those"
     )
 
 
-def _check_player(game: Game, info: Mapping[str, Any]) -> None:
+def _check_player(game: Game, info: Mapping[str, Any], is_first: bool) -> None:
     player: Any = info.get("to_play")
     if not game.has_two_players:
         if "to_play" in info and game.is_current:
-            raise refuse_two_players(game.name)
+            if is_first:
+                raise refuse_two_players(game.name)
+            raise _Breach('step() gives info["to_play"], so reset() must give it too')
     elif np.ndim(player) or player not in (0, 1):
         raise _Breach(f'info["to_play"] must be 0 or 1 until the game ends, got {player!r:.60}')
 

@@ -1,7 +1,6 @@
 """What some random play tells of a game, for the defaults that have to be chosen in advance."""
 
 import contextlib
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -38,10 +37,6 @@ class Board(NamedTuple):
     is_grid: bool  # Whether convolutions can read its observation.
     largest_result: float = 1.0  # Of the returns from any move on, without their sign.
     length: float = 1.0  # The mean number of moves in a game.
-
-    @property
-    def opening_moves(self) -> int:
-        return math.ceil(self.length / 2)
 
 
 def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None:

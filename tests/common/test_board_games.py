@@ -107,3 +107,5 @@ def test_a_false_symmetry_and_a_wrong_player_are_refused():
         check_symmetries(lambda: make("tests.boards:upside_down"))
     with pytest.raises(UsageError, match="must be 0 or 1 until the game ends, got -1"):
         check_game(lambda: make("tests.boards:Misnumbered"))
+    with pytest.raises(UsageError, match=r"so reset\(\) must give it too"):
+        check_game(lambda: game_of(TwoPlayerConfig(env="tests.boards:Late")))
