@@ -20,7 +20,7 @@ _NETWORK_FLAGS = (
 )
 _SELF_PLAY_FLAGS = (
     "search num_actors dirichlet_alpha dirichlet_fraction updates_per_game "
-    "opening_moves use_symmetries"
+    "opening_moves use_symmetries td_lambda lr_halving_updates"
 )
 _BOARD = {  # What AlphaZero gets in a game of two players.
     "n_ep": 5000,
@@ -202,6 +202,18 @@ class Config(WorkersConfig, TwoPlayerConfig, GameConfig):
     )
     updates_per_game: float = option(
         3.0, "With two players, the updates for each game of self-play.", above=0, at_most=10_000
+    )
+    td_lambda: float = option(
+        1.0,
+        "With two players, the value target is the game's result if this is 1. Below that, it is "
+        "the TD(lambda) mixture of the result with the search's values of the later positions.",
+        at_least=0,
+        at_most=1,
+    )
+    lr_halving_updates: int = option(
+        5000,
+        "With two players, the learning rate after t updates is --lr / (1 + t / this).",
+        at_least=1,
     )
 
     @classmethod

@@ -48,9 +48,14 @@ def losses(
 
 
 class Learner:
-    """The network, the positions that it learns from, and its update on a batch of `rows`."""
+    """The network, the positions that it learns from, and its update on a batch of `rows`.
 
-    def __init__(self, config: Config, game: Game, optimizer: MakeOptimizer, rows: int) -> None:
+    `others` are examples of what else `_step` is to be given.
+    """
+
+    def __init__(
+        self, config: Config, game: Game, optimizer: MakeOptimizer, rows: int, *others: np.ndarray
+    ) -> None:
         self._config, self._shape = config, game.spec.shape
         self.model = build_network(config, game)
         self._network = Trained(self.model, config.lr, has_target=False, optimizer=optimizer)
@@ -61,7 +66,9 @@ class Learner:
         self._data = Ring(config.data_size, references=0, width=width)
         self._batch = np.zeros((rows, width + 1), np.float32)  # With each row's share of the loss.
         jit = False if config.players == 2 and config.n_hidden_layers else None
-        self._trainer = Trainer([self._network], self._acting, self._step, [self._batch], jit)
+        self._trainer = Trainer(
+            [self._network], self._acting, self._step, [self._batch, *others], jit
+        )
 
     @property
     def weights(self) -> Weights:
@@ -72,7 +79,7 @@ class Learner:
         for frame, value, policy in targets:
             self._data.add((), np.concatenate([frame.ravel(), [value], policy]))
 
-    def _step(self, batch: tf.Tensor) -> dict[str, tf.Tensor]:
+    def _step(self, batch: tf.Tensor, rate: tf.Tensor | None = None) -> dict[str, tf.Tensor]:
         config, network = self._config, self._network
         frames, value, policy, share = tf.split(batch, [self._entries, 1, -1, 1], axis=1)
         with network.tape() as tape:
@@ -80,7 +87,7 @@ class Learner:
             terms = losses(outputs, value, policy, share, config.value_scale)
             if config.weight_decay:
                 terms["loss"] += 2 * config.weight_decay * network.l2_loss()
-        network.descend(tape, terms["loss"])
+        network.descend(tape, terms["loss"], rate)
         return terms
 
     def load_weights(self, path: Path) -> None:

@@ -46,7 +46,7 @@ class BoardAgent:
     def advance(self) -> Row:
         config, learner = self._config, self.learner
         if self._updates < config.updates_per_game * self.episodes:
-            self._window.add(learner.update())
+            self._window.add(learner.update(self._updates))
             self._updates += 1
             if self._updates % UPDATES_PER_NETWORK == 0:
                 self._playing = learner.weights

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from alphazero.config import Config
 from alphazero.learner import Learner
 from common.envs.game import Game
@@ -14,12 +16,16 @@ from common.run.metrics import Row
 
 class BoardLearner(Learner):
     def __init__(self, config: Config, game: Game) -> None:
-        super().__init__(config, game, choose(config.optimizer, adam=Adam), config.batch_size)
+        optimizer, rate = choose(config.optimizer, adam=Adam), np.array(config.lr, np.float32)
+        super().__init__(config, game, optimizer, config.batch_size, rate)
         self._symmetries = find_symmetries(game) if config.use_symmetries else None
         self._rng = stream(config.seed, "replay")
 
-    def update(self) -> Row:
-        """One step on uniformly drawn positions, each under one of the game's symmetries."""
+    def update(self, done: int) -> Row:
+        """One step on uniformly drawn positions, each under one of the game's symmetries.
+
+        `done` counts the updates so far, with which the learning rate falls.
+        """
         batch, rng = self._batch, self._rng
         batch[:, :-1] = self._data.values[rng.integers(len(self._data), size=len(batch))]
         batch[:, -1] = 1 / len(batch)
@@ -28,7 +34,8 @@ class BoardLearner(Learner):
             which = symmetries.draw(len(batch), rng)
             frames[:] = symmetries.frames(frames, which)
             policies[:] = symmetries.policies(policies, which)
-        return self._trainer.update(batch)
+        rate = self._config.lr / (1 + done / self._config.lr_halving_updates)
+        return self._trainer.update(batch, np.array(rate, np.float32))
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"stream": self._rng.bit_generator.state}

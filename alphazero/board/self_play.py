@@ -27,16 +27,19 @@ class Turn(NamedTuple):
     policy: np.ndarray  # [A] the search's.
     player: int
     reward: float  # The mover's.
+    value: float = 0.0  # The search's Q of its best move.
 
 
-def results(turns: Sequence[Turn], gamma: float) -> list[float]:
+def results(turns: Sequence[Turn], gamma: float, td_lambda: float = 1.0) -> list[float]:
     """The value target z of each turn: what its mover gains from there on, less the other's gain.
 
     z_t = r_t + gamma z_(t+1) if the same player moves next, and otherwise r_t - gamma z_(t+1).
+    A `td_lambda` below 1 gives the rest of each z_t's weight to the search's value of that turn.
     """
     targets, z, following = [], 0.0, None
     for turn in reversed(turns):
         z = turn.reward + gamma * (z if turn.player == following else -z)
+        z += (1 - td_lambda) * (turn.value - z)
         targets.append(z)
         following = turn.player
     return targets[::-1]
@@ -72,16 +75,17 @@ class SelfPlay:
         found = rules.search(plays, self._rng, temperature)
         actions = found.self_play_actions([len(p.actions) < config.opening_moves for p in plays])
         moves: list[Move] = []
-        for play, turns, action, pi in zip(plays, self._turns, actions, found.policy, strict=True):
-            frame, player = play.frames[-1], play.player
-            turns.append(Turn(frame, pi, player, play.step(action).reward))
+        for b, (play, turns) in enumerate(zip(plays, self._turns, strict=True)):
+            frame, player, pi = play.frames[-1], play.player, found.policy[b]
+            value = found.edges["q"][b, 0, pi.argmax()]
+            turns.append(Turn(frame, pi, player, play.step(actions[b]).reward, value))
             moves.append(self._report(play, turns, calls=0 if moves else rules.calls))
         return moves
 
     def _report(self, play: Playthrough, turns: list[Turn], calls: int) -> Move:
         if not play.over:
             return Move(calls, None, {})
-        pairs = zip(turns, results(turns, self._config.gamma), strict=True)
+        pairs = zip(turns, results(turns, self._config.gamma, self._config.td_lambda), strict=True)
         return Move(calls, [(turn.frame, z, turn.policy) for turn, z in pairs], play.episode_row())
 
     def get_state(self) -> dict[str, Any]:
