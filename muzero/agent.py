@@ -35,14 +35,11 @@ class Agent:
     def __init__(self, config: Config, folder: RunFolder) -> None:
         self._config, self._eval_game = config, environment.make(config)
         game = self._eval_game
-        symmetries = (
-            find_symmetries(game) if game.has_two_players and config.use_symmetries else None
-        )
+        is_mirrored = game.has_two_players and config.use_symmetries
+        symmetries = find_symmetries(game) if is_mirrored else None
         learner = Learner(config, game.spec, game.num_actions, game.mask_size, symmetries)
-        self.learner, self._opponent = (
-            learner,
-            opponent_of(config, lambda: environment.make(config)),
-        )
+        self.learner = learner
+        self._opponent = opponent_of(config, lambda: environment.make(config))
         self._actor_weights = learner.exporter.weights()
         games = functools.partial(SelfPlay, config, learner.exporter.layouts, self._actor_weights)
         self._self_play = start_self_play(config, games, self._actor_weights)
