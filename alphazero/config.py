@@ -31,7 +31,7 @@ _BOARD = {  # What AlphaZero gets in a game of two players.
     "lr": 0.002,
     "weight_decay": 1e-4,
     "batch_size": 128,
-    "data_size": 40_000,
+    "data_size": 50_000,
     "n_hidden_units": 32,
 }
 _VECTOR_UNITS = 128
@@ -206,12 +206,13 @@ class Config(WorkersConfig, TwoPlayerConfig, GameConfig):
     td_lambda: float = option(
         1.0,
         "With two players, the value target is the game's result if this is 1. Below that, it is "
-        "the TD(lambda) mixture of the result with the search's values of the later positions.",
+        "the TD(lambda) mixture of the result with the search's values, from which long games are "
+        "learnt sooner.",
         at_least=0,
         at_most=1,
     )
     lr_halving_updates: int = option(
-        5000,
+        10_000,
         "With two players, the learning rate after t updates is --lr / (1 + t / this).",
         at_least=1,
     )

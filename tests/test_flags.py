@@ -56,7 +56,7 @@ TWO_PLAYERS = {
     "opening_moves": (0, BOARD),
     "use_symmetries": (None, BOARD),
 }
-SELF_PLAY = "search num_actors dirichlet_alpha dirichlet_fraction updates_per_game"
+SELF_PLAY = "search num_actors dirichlet_alpha dirichlet_fraction updates_per_game td_lambda"
 GUMBEL = {"replay_size": (8, {}), "video_freq": (20, {"video": True})}
 
 # The new value, where `another` would not do; and the settings under which it matters.
@@ -92,6 +92,7 @@ SPECIAL = {
     "alphazero": GAMES
     | TWO_PLAYERS
     | dict.fromkeys(SELF_PLAY.split(), (None, BOARD))
+    | {"lr_halving_updates": (1, BOARD)}
     | dict.fromkeys(("variance", "alpha", "budget_scheduler", "budget"), (None, UCT))
     | {
         "depth_based_bias": (None, {"gamma": 0.9}),

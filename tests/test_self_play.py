@@ -113,6 +113,14 @@ def test_the_value_targets_of_a_three_move_game(gamma, expected):
     assert sample.signs.tolist() == [1, -1, 0, 0]
 
 
+def test_td_lambda_mixes_the_searchs_values_into_the_result():
+    turns = [Turn(None, None, *row) for row in zip(PLAYERS, REWARDS, (10, 20, 30), strict=True)]
+    assert results(turns, 1, td_lambda=0) == [10, 20, 30]
+    last = (7 + 30) / 2
+    middle = (3 - last + 20) / 2
+    assert results(turns, 1, td_lambda=0.5) == [(2 + middle + 10) / 2, middle, last]
+
+
 def test_muzero_bootstraps_from_the_other_players_value_with_a_minus():
     assert muzeros_sample(env_rollout_length=1).values.tolist() == [2 + 20, 3 - 30, 7, 0, 0]
     assert muzeros_sample(env_rollout_length=2).values.tolist() == [2 + 3 - 30, 3 - 7, 7, 0, 0]
