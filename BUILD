@@ -168,7 +168,10 @@ py_binary(
 py_library(
     name = "examples",
     srcs = glob(["examples/**/*.py"]),
-    data = glob(["examples/pddl/*"]),
+    data = glob([
+        "examples/pddl/*",
+        "examples/runs/**",
+    ]),
     deps = [
         ":alphazero",
         ":common",

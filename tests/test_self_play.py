@@ -210,6 +210,12 @@ def test_a_match_changes_seats_and_counts_the_agents_own_results(trained, capsys
     assert video.stat().st_size and not said.err
 
 
+@pytest.mark.parametrize("name", ["alphazero-connect-four", "muzero-tic-tac-toe"])
+def test_the_trained_examples_beat_random_play(name):
+    scores = [game.score for game in match(runs.ROOT / "examples/runs" / name, episodes=20)]
+    assert min(scores) >= 0 and sum(scores) >= 14
+
+
 def test_two_runs_play_each_opening_from_both_seats(trained):
     episodes = match(trained["alphazero"], opponent=trained["muzero"], episodes=8)
     openings = [tuple(episode.actions[:2]) for episode in episodes]
