@@ -71,16 +71,17 @@ def losses(networks: Networks, batch: Batch, config: Config) -> tuple[dict, tf.T
         "r_loss": _cross_entropy(batch.rewards, reward(tf.concat(advanced, axis=0))),
     }
     each = terms["pi_loss"] + config.value_loss_weight * terms["v_loss"]
-    later = each[1:] + terms["r_loss"]
+    unrolled = [each[1:], terms["r_loss"]]
     if networks.sign is not None:
         logits = networks.sign(tf.concat(advanced, axis=0), training=True)
         terms["sign_loss"] = _cross_entropy(batch.signs, logits)
-        later += terms["sign_loss"]
+        unrolled.append(terms["sign_loss"])
     if config.consistency_weight:
         seen = h([_merge(frames[1:]), _merge(batch.history[1:])])
         cosines = similarity(networks, tf.concat(states[1:], axis=0), seen)
         terms["consistency_loss"] = -batch.is_real * tf.reshape(cosines, [steps, -1])
-        later += config.consistency_weight * terms["consistency_loss"]
+        unrolled.append(config.consistency_weight * terms["consistency_loss"])
+    later = tf.reduce_sum(tf.stack(unrolled), axis=0)  # TensorFlow would reorder a chain of sums.
     summary = {name: tf.reduce_mean(tf.reduce_sum(term, axis=0)) for name, term in terms.items()}
     summary["loss"] = tf.reduce_mean(batch.weights * (each[0] + tf.reduce_mean(later, axis=0)))
     return summary, value_logits[: first.shape[0]]
