@@ -169,6 +169,18 @@ def test_random_graphs_of_known_layers_act_as_keras_does(count):
     assert count / 4 < by_engine < count
 
 
+@pytest.mark.parametrize("width", [17, 32, 40, 63])
+def test_widths_that_fill_no_whole_vectors_act_as_keras_does(width):
+    x, rng = keras.Input((5, 3, 2)), np.random.default_rng(0)
+    features = layers.Flatten()(layers.Conv2D(width, 3, padding="same")(x))
+    shake(model := keras.Model(x, layers.Dense(width)(features)), rng)
+    exporter, frames = Exporter(model), rng.normal(size=(7, 5, 3, 2)).astype("f4")
+    evaluator = Evaluator(exporter.layout)
+    evaluator.load(exporter.arrays())
+    found = evaluator.batch(frames.reshape(7, -1))["output"]
+    np.testing.assert_allclose(found, model(frames), atol=1e-4)
+
+
 def test_a_recurrent_model_still_acts_after_its_exporter_is_collected():
     x = keras.Input((3, 2))
     exporter = Exporter(model := keras.Model(x, keras.layers.GRU(4)(x)))

@@ -7,6 +7,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from common.inference.engine.simd import (
+    HAS_MANY_REGISTERS,
     LANES,
     add_product,
     elu,
@@ -106,7 +107,8 @@ def _multiply(
 ) -> None:
     """out[p, f] = bias[f] + sum over k of x[corners[p] + offsets[k]] kernel[k, f].
 
-    A dense layer is one patch a row. Six patches at a time keep the multipliers busy.
+    A dense layer is one patch a row. Six patches at a time keep the multipliers busy, and
+    so does a second vector of filters, z, where the processor has the registers for it.
     """
     filters, patches = op.channels, op.size // op.channels
     corners, offsets, last = table[:patches], table[patches:][: op.inputs], count * patches - 1
@@ -115,19 +117,29 @@ def _multiply(
         row, at = divmod(np.uint32(min(p, last)), np.uint32(patches))
         return rows[row, corners[at] :], rows[row, op.out + at * filters :]
 
-    for f in range(0, filters, LANES):
-        lanes = filters - f
+    for f in range(0, filters, 2 * LANES if HAS_MANY_REGISTERS else LANES):
+        lanes, end = filters - f, len(offsets) * filters
+        has_second = HAS_MANY_REGISTERS and lanes > LANES
         for p in range(0, last + 1, 6):
             (x0, o0), (x1, o1), (x2, o2) = patch(p), patch(p + 1), patch(p + 2)
             (x3, o3), (x4, o4), (x5, o5) = patch(p + 3), patch(p + 4), patch(p + 5)
             y0 = y1 = y2 = y3 = y4 = y5 = load(bias, f, lanes)
+            z0 = z1 = z2 = z3 = z4 = z5 = load(bias, f + LANES, lanes - LANES) if has_second else y0
             for k in range(len(offsets)):
-                w, i = _weights(kernel, k * filters + f, len(offsets) * filters), offsets[k]
+                w, i = _weights(kernel, k * filters + f, end), offsets[k]
                 y0, y1 = add_product(y0, x0[i], w), add_product(y1, x1[i], w)
                 y2, y3 = add_product(y2, x2[i], w), add_product(y3, x3[i], w)
                 y4, y5 = add_product(y4, x4[i], w), add_product(y5, x5[i], w)
+                if has_second:
+                    w = _weights(kernel, k * filters + f + LANES, end)
+                    z0, z1 = add_product(z0, x0[i], w), add_product(z1, x1[i], w)
+                    z2, z3 = add_product(z2, x2[i], w), add_product(z3, x3[i], w)
+                    z4, z5 = add_product(z4, x4[i], w), add_product(z5, x5[i], w)
             for out, y in ((o0, y0), (o1, y1), (o2, y2), (o3, y3), (o4, y4), (o5, y5)):
                 store(out, f, y, lanes)
+            if has_second:
+                for out, z in ((o0, z0), (o1, z1), (o2, z2), (o3, z3), (o4, z4), (o5, z5)):
+                    store(out, f + LANES, z, lanes - LANES)
 
 
 @_kernel

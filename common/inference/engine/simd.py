@@ -7,12 +7,13 @@ A `count` limits a load or store to that many lanes, so arrays may have any leng
 import math
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+HAS_MANY_REGISTERS = binding.get_host_cpu_features().get("avx512f", False)  # 32, each a vector.
 _INT = ir.IntType(32)
 _VECTOR, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
 _LEAST_EXPONENT = -87.0  # exp of it is the smallest normal float.
