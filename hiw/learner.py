@@ -52,7 +52,7 @@ class Learner:
         self._updates = UpdatePipeline(
             self._trainer.step_and_export, self._draw_batch, example, self._trainer.variables, lead
         )
-        self._warned = False
+        self._warned = not config.learn  # Returns that are never learnt need no support.
 
     @property
     def weights(self) -> Weights:
