@@ -10,8 +10,8 @@ setup(
     description="Faithful, fast and resumable Keras implementations of five RL papers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    python_requires=">=3.11,<3.14",  # TensorFlow 2.22 needs an h5py that has no wheels for 3.14.
-    classifiers=[f"Programming Language :: Python :: {version}" for version in ("3.11", "3.12")],
+    python_requires="==3.14.*",  # TensorFlow and ale-py have no builds for 3.15 yet.
+    classifiers=["Programming Language :: Python :: 3.14"],
     packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
     package_data={name: ["py.typed"] for name in PACKAGES},
     install_requires=[

@@ -11,10 +11,13 @@ fi
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 venv=$root/.venv
-python=${PYTHON:-python3}
+needed=$(<"$root/.python-version")
+python=${PYTHON:-python$needed}
+[ -n "${PYTHON:-}" ] || command -v "$python" >/dev/null || python=python3
 extras=dev${EXTRAS:+,$EXTRAS}
-# A moved checkout counts as a change: a virtual environment holds absolute paths.
-requirements=$({ echo "$root"; cat "$root/setup.py" "$root/constraints.txt"; } | cksum)
+# A virtual environment holds absolute paths and one Python, so a change of either needs a new one.
+origin="$root $needed"
+requirements=$({ echo "$origin"; cat "$root/setup.py" "$root/constraints.txt"; } | cksum)
 
 installed() {
   grep -qsxF "$requirements $extras" "$venv/installed"
@@ -24,14 +27,11 @@ installed() {
 check_python() {
   local version
   version=$("$python" -V 2>&1) || version="not a working Python"
-  case $version in
-    "Python 3.11."* | "Python 3.12."* | "Python 3.13."*) ;;
-    *)
-      echo "error: $python is ${version%%$'\n'*}, and the pinned libraries need Python 3.11 to 3.13;" \
-        "name one with PYTHON=python3.12" >&2
-      exit 1
-      ;;
-  esac
+  if [[ $version != "Python $needed."* ]]; then
+    echo "error: $python is ${version%%$'\n'*}, and the pinned libraries need Python $needed;" \
+      "install it, or name it with PYTHON=/path/to/python$needed" >&2
+    exit 1
+  fi
 }
 
 # Jobs that start together take turns. The lock ends with the shell that calls this.
@@ -51,10 +51,11 @@ lock() {
 
 install() {
   echo "Installing into $venv; the first time, this takes a few minutes." >&2
-  if [ "$(cat "$venv/root" 2>/dev/null)" != "$root" ]; then
+  if [ "$(cat "$venv/root" 2>/dev/null)" != "$origin" ]; then
     find "$venv/" -mindepth 1 -maxdepth 1 ! -name lock ! -name lock.d -exec rm -rf {} +
+    hash -r # If the old environment was active, its Python has just gone.
     "$python" -m venv "$venv"
-    echo "$root" >"$venv/root"
+    echo "$origin" >"$venv/root"
   fi
   if ! (cd "$root" && "$venv/bin/python" -m pip install -c constraints.txt -e ".[$extras]") \
     >"$venv/install.log" 2>&1; then

@@ -196,7 +196,7 @@ match sys.argv[1:]:
 @pytest.fixture
 def start_env_sh(tmp_path):
     (tmp_path / "run_scripts").mkdir()
-    for name in ("run_scripts/env.sh", "setup.py", "constraints.txt"):
+    for name in ("run_scripts/env.sh", "setup.py", "constraints.txt", ".python-version"):
         shutil.copy(ROOT / name, tmp_path / name)
     (python := tmp_path / "python").write_text(FAKE_PYTHON)
     python.chmod(0o755)
@@ -212,19 +212,26 @@ def start_env_sh(tmp_path):
 
 @pytest.mark.parametrize("file_system", ["nfs", "lockless"])
 def test_jobs_that_start_together_install_once(start_env_sh, tmp_path, file_system):
-    jobs = [start_env_sh("3.12.4", file_system) for _ in range(3)]
+    jobs = [start_env_sh("3.14.4", file_system) for _ in range(3)]
     assert [job.communicate(timeout=60)[0] for job in jobs] == ["installed\n"] * 3
     assert not (tmp_path / "refused-by-nfs").exists()
     assert not (tmp_path / ".venv/lock.d").exists()
 
 
+def test_an_environment_of_an_earlier_python_is_made_anew(start_env_sh, tmp_path):
+    (earlier := tmp_path / ".venv/lib/python3.11").mkdir(parents=True)
+    (tmp_path / ".venv/root").write_text(f"{tmp_path}\n")
+    assert start_env_sh("3.14.0", "nfs").communicate(timeout=60)[0] == "installed\n"
+    assert not earlier.exists()
+
+
 def test_the_lock_of_a_killed_installation_expires(start_env_sh, tmp_path):
     (lock := tmp_path / ".venv/lock.d").mkdir(parents=True)
     os.utime(lock, (time.time() - 600,) * 2)
-    assert start_env_sh("3.11.0", "lockless").communicate(timeout=60)[0] == "installed\n"
+    assert start_env_sh("3.14.0", "lockless").communicate(timeout=60)[0] == "installed\n"
 
 
-@pytest.mark.parametrize("version", ["3.10.9", "3.14.0", "3.110.0"])
+@pytest.mark.parametrize("version", ["3.13.9", "3.15.0", "3.140.0"])
 def test_a_python_without_wheels_is_refused_before_anything_is_made(
     start_env_sh, tmp_path, version
 ):
@@ -244,5 +251,6 @@ def test_the_pinned_versions_meet_the_bounds_and_private_parts_have_an_upper_one
     for name in ("keras", "llvmlite", "numba", "tensorflow"):
         major, minor, _ = pins[name].split(".")
         assert f"{major}.{int(minor) + 1}.0" not in bounds[name]
-    assert "3.14.0" not in SpecifierSet(declared["python_requires"])
+    pythons = SpecifierSet(declared["python_requires"])
+    assert (ROOT / ".python-version").read_text().strip() in pythons and "3.15.0" not in pythons
     assert declared["extras_require"]["and-cuda"] == ["tensorflow[and-cuda]"]
