@@ -123,7 +123,7 @@ class PlanningAgent:
 class LearningAgent(PlanningAgent):
     """AlphaZero. Its steps are the traces of its training episodes."""
 
-    def __init__(self, config: Config, folder: RunFolder, learner: "EpochLearner") -> None:
+    def __init__(self, config: Config, folder: RunFolder, learner: EpochLearner) -> None:
         super().__init__(config, folder, learner.layout, learner.weights)
         self.learner, self._policy = learner, SearchPolicy(config, learner.layout)
         self._policy.explores = True

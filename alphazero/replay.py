@@ -20,7 +20,7 @@ def main(config: Config) -> float:
     try:
         best = json.loads((run.folder / BEST_EPISODE_FILE).read_text(encoding="utf-8-sig"))
         episode = Episode(best["R_best"], False, best["seed_best"], best["a_best"], [])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise UsageError(
             f"{run.folder} has no {BEST_EPISODE_FILE}; only one-player AlphaZero keeps one"
         ) from None

@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from absl import app, flags
 
@@ -17,8 +17,6 @@ from common.flags.setting import Setting, is_boolean
 from common.flags.settings import Settings, flags_of
 from common.run import console
 from common.run.signals import stopping_at_once
-
-ConfigT = TypeVar("ConfigT", bound=Settings)
 
 MAX_FLAGFILE_BYTES = 1 << 20
 MAX_FLAGFILES = 64
@@ -30,7 +28,7 @@ _LINE_PART = re.compile(
 _FLAG_LINE = re.compile(r"""^(?P<name>-[\w-]+)(\s*=\s*|\s+)(?P<q>["']?)(?P<value>.*)(?P=q)$""")
 
 
-def run(
+def run[ConfigT: Settings](
     config_class: type[ConfigT],
     main: Callable[[ConfigT], object],
     read: Callable[[Sequence[str], flags.FlagValues], ConfigT] | None = None,
@@ -59,7 +57,9 @@ def run(
         _exit("Stopped at once, without a new checkpoint.", 128 + signal.SIGINT)
 
 
-def parse(config_class: type[ConfigT], args: Sequence[str], values: flags.FlagValues) -> ConfigT:
+def parse[ConfigT: Settings](
+    config_class: type[ConfigT], args: Sequence[str], values: flags.FlagValues
+) -> ConfigT:
     """Defines the class's flags on `values`, and builds the config that `args` ask for."""
     settings = flags_of(config_class)
     define_flags(config_class, values)

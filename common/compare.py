@@ -154,7 +154,7 @@ def _random_scores(rules: TwoPlayerConfig, seeds: Sequence[int]) -> list[float]:
     return scores
 
 
-def _why_unfit(playback: "Playback", shared: dict[str, Any], players: int) -> str | None:
+def _why_unfit(playback: Playback, shared: dict[str, Any], players: int) -> str | None:
     from common.envs.simulator import check_simulator
 
     if players == 2 and not issubclass(playback.config_class, TwoPlayerConfig):

@@ -139,7 +139,7 @@ class AgentConfig(RunConfig):
         return Measures()
 
     @classmethod
-    def family_of(cls, given: Mapping[str, Any]) -> "Family":
+    def family_of(cls, given: Mapping[str, Any]) -> Family:
         """Whose game `--env` names, for the defaults that depend on it."""
         from common.envs.registry import family  # Late, so that --help is answered at once.
 
@@ -227,7 +227,7 @@ class TwoPlayerConfig(AgentConfig):
     )
 
     @classmethod
-    def board_in(cls, given: Mapping[str, Any]) -> "Board | None":
+    def board_in(cls, given: Mapping[str, Any]) -> Board | None:
         """What is known of the game if it has two players, and otherwise None."""
         if cls.family_of(given) != "other":
             return None

@@ -36,7 +36,7 @@ class OpenConfig(Settings):
     )
     video: str | None = option(None, "Film what is played into this mp4 file.")
 
-    def open(self) -> "SavedRun":
+    def open(self) -> SavedRun:
         """Call this before importing anything more."""
         if self.run is None:
             raise UsageError("name the run folder, as in: python -m common.evaluate runs/NAME")
@@ -73,7 +73,7 @@ class Config(OpenConfig):
     )
 
 
-def main(config: Config) -> list["Episode"]:
+def main(config: Config) -> list[Episode]:
     """Prints the mean return, or the wins, draws and losses, and returns the episodes."""
     run = config.open()
     # Imported late, so that --help and bad flags are answered at once.

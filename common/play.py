@@ -57,7 +57,7 @@ class Player:
     game: Game
     policy: Policy
     ends_at_lost_life: bool = False
-    make_model: Callable[[], "keras.Model"] | None = None
+    make_model: Callable[[], keras.Model] | None = None
     opponent: Policy = random_policy
 
     def play(

@@ -45,7 +45,7 @@ class Config(Settings):
     seed: int = option(0, "Seed of the bootstrap.", at_least=0)
 
 
-def main(config: Config) -> list["Curve"]:
+def main(config: Config) -> list[Curve]:
     """Writes the figure, prints the table, and returns the curves."""
     # Imported late, so that --help and bad flags are answered at once.
     from common.results import figure, tables
@@ -91,7 +91,7 @@ def _split_name(argument: str) -> tuple[str, list[str]]:
     return "", [argument]
 
 
-def _make_curves(groups: Sequence["Group"], x: str, config: Config) -> list["Curve"]:
+def _make_curves(groups: Sequence[Group], x: str, config: Config) -> list[Curve]:
     """By metric, and then by group. Names each run that a panel lacks."""
     from common.results.curves import make_curve, select
     from common.run import console

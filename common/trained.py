@@ -85,7 +85,7 @@ class TrainedAgent:
         return {name: outputs[name].reshape(shape).copy() for name, shape in shapes.items()}
 
     @functools.cached_property
-    def model(self) -> "keras.Model":
+    def model(self) -> keras.Model:
         """Maps a batch of observations to a dict of named outputs. Plain Keras can load it.
 
         It takes the observations of a Box as they are. For any other space, where frames are
@@ -121,13 +121,13 @@ class TrainedAgent:
         return (*view.frames[1:], frame) if view.actions else view.game.spec.first_stack(frame)
 
     @functools.cached_property
-    def _network(self) -> "keras.Model":
+    def _network(self) -> keras.Model:
         if self._make_model is None:
             raise UsageError(f"the agent of {self._run.folder} has no network, so it can only act")
         return self._make_model()
 
     @functools.cached_property
-    def _acting(self) -> "ActingNetworks":
+    def _acting(self) -> ActingNetworks:
         network = self._network
         from common.inference.acting import ActingNetworks  # Late, since it imports Keras.
 

@@ -273,7 +273,7 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         return defaults | cls.warm_up_within_budget({**defaults, **given}, "min_buffer_length")
 
     @classmethod
-    def _board_defaults(cls, given: Mapping[str, Any], board: "Board") -> dict[str, Any]:
+    def _board_defaults(cls, given: Mapping[str, Any], board: Board) -> dict[str, Any]:
         """Good play can score more than random play, so the support has room to spare."""
         end = math.log1p(_SUPPORT_MARGIN * board.largest_result)
         bounds = -board.largest_result, board.largest_result

@@ -16,7 +16,7 @@ class Inputs(NamedTuple):
     actions: np.ndarray  # [B, H] the actions that led to them; 0 before the start.
 
     @classmethod
-    def of(cls, views: Sequence[tuple[Sequence[np.ndarray], Sequence[int]]]) -> "Inputs":
+    def of(cls, views: Sequence[tuple[Sequence[np.ndarray], Sequence[int]]]) -> Inputs:
         """Builds the inputs from each game's last H frames and its actions so far."""
         history = len(views[0][0])
         padding = [0] * history

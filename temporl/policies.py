@@ -22,7 +22,7 @@ class SkippingPolicy:
         self._action: Any = None
 
     @classmethod
-    def of(cls, decider: "Decider") -> "SkippingPolicy":
+    def of(cls, decider: Decider) -> SkippingPolicy:
         def decide(play: Playthrough, rng: np.random.Generator) -> tuple[Any, int]:
             decision = decider.decide(play.frames, rng, None, play.mask)
             return decision.action, decision.length

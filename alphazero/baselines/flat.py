@@ -33,4 +33,4 @@ class Flat:
 
     def write(self, theta: np.ndarray) -> None:
         parts = np.split(theta, np.cumsum(self._sizes)[:-1])
-        self.model.set_weights(list(map(np.reshape, parts, self._shapes)))
+        self.model.set_weights(list(map(np.reshape, parts, self._shapes, strict=True)))

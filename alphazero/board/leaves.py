@@ -22,7 +22,7 @@ class LeafNetwork(ExportedNetwork):
         self._weights: Weights = ()
 
     def load(self, weights: Weights) -> int:
-        if not (self._weights and all(map(np.array_equal, weights, self._weights))):
+        if not (self._weights and all(map(np.array_equal, weights, self._weights, strict=True))):
             self._weights = [array.copy() for array in weights]
             self._known.clear()
         return super().load(self._weights)

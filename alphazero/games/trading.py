@@ -55,7 +55,9 @@ class Trading(StateGame):
 
     def _change(self, state: Market, shock: float) -> float:
         if self._process == "arma":
-            return shock + sum(map(operator.mul, PHI + THETA, state.changes + state.shocks))
+            return shock + sum(
+                map(operator.mul, PHI + THETA, state.changes + state.shocks, strict=True)
+            )
         if self._process == "gbm":
             return state.price * math.expm1(-0.02 * DAY + 0.2 * math.sqrt(DAY) * shock)
         return (25 * (100 - state.price) + 50 * shock) / self._horizon

@@ -63,8 +63,8 @@ def find_planner(given: Any) -> Entry:
 
 
 def make_planner(
-    name: Any, simulated: "Game", options: "Options", network: Any = None, sampler: Any = None
-) -> "Planner":
+    name: Any, simulated: Game, options: Options, network: Any = None, sampler: Any = None
+) -> Planner:
     """The planner takes `simulated` over, so that must not be the game that is played."""
     entry = find_planner(name)
     if entry.has_network != (network is not None):

@@ -81,7 +81,7 @@ def _play(game: Game, complaints: list[warnings.WarningMessage]) -> Iterator[str
         ):
             try:
                 as_number(value)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise _Breach(
                     f"the {name} of step() must be one number, got {value!r:.60}"
                 ) from None

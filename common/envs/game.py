@@ -56,7 +56,7 @@ class Outcome(NamedTuple):
     def mask(self) -> np.ndarray | None:
         return read_mask(self.info)
 
-    def matches(self, other: "Outcome") -> bool:
+    def matches(self, other: Outcome) -> bool:
         return self[1:4] == other[1:4] and np.array_equal(self.frame, other.frame)
 
 

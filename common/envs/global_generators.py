@@ -14,7 +14,7 @@ import numpy as np
 class GlobalGenerators:
     """The state is swapped only when another game takes its turn."""
 
-    _holder: ClassVar["GlobalGenerators"]
+    _holder: ClassVar[GlobalGenerators]
 
     def __init__(self) -> None:
         self._state: tuple[Any, Any] | None = None

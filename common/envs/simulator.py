@@ -104,7 +104,7 @@ class _Copy(NamedTuple):
     env: gym.Env
     generators: list[Any]  # Shared by all copies that descend from one capture.
 
-    def again(self) -> "_Copy":
+    def again(self) -> _Copy:
         env = self.env
         constants = [env.unwrapped.spec, env.observation_space, env.action_space]  # Slow to copy.
         shared = {id(part): part for part in self.generators + constants}

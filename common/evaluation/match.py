@@ -32,7 +32,7 @@ class Match:
     """The two games of a pair begin alike, and the agent changes its seat between them."""
 
     @classmethod
-    def of(cls, config: "Config", run: SavedRun) -> "Match | None":
+    def of(cls, config: Config, run: SavedRun) -> Match | None:
         """None for a game of one player."""
         if getattr(run.config, "players", 1) == 2:
             return cls(config, run)
@@ -40,7 +40,7 @@ class Match:
             raise UsageError(f"{run.config.env} has one player, so there can be no opponent")
         return None
 
-    def __init__(self, config: "Config", run: SavedRun) -> None:
+    def __init__(self, config: Config, run: SavedRun) -> None:
         self._config, self._run, self._opening = config, run, config.random_opening or 0
         name = config.opponent or run.config.opponent
         if (kind := name.strip().lower()) == "human":

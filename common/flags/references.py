@@ -16,7 +16,7 @@ class Reference(str):
     target: Callable
 
     @classmethod
-    def to(cls, target: Callable) -> "Reference":
+    def to(cls, target: Callable) -> Reference:
         reference = cls(_name_of(target))
         reference.target = target
         return reference
@@ -65,7 +65,7 @@ def require_importable(value: object, flag: str) -> None:
     """Refuses an object that another process could not find, such as a lambda."""
     try:
         pickle.dumps(value)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         raise UsageError(
             f"workers cannot import the {flag} {value}; define it at the top level of a module"
         ) from None

@@ -64,7 +64,7 @@ class Setting:
         return f"{self.help} {'Each at' if self.item else 'At'} most {most:,}."
 
     @property
-    def item(self) -> "Setting | None":
+    def item(self) -> Setting | None:
         """For a tuple, the setting that each of its items is."""
         if typing.get_origin(self.kind) is not tuple:
             return None
@@ -87,7 +87,7 @@ class Setting:
             return tuple(map(self.item.parse, items))
         try:
             value = self._convert(given)
-        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        except ValueError, TypeError, KeyError, OverflowError, RecursionError:
             raise UsageError(f"--{self.name} must be {self._expected()}, got {given!r}") from None
         bounds = {"at_most": LARGEST_COUNT, **self.bounds} if self.kind is int else self.bounds
         for bound, limit in bounds.items():

@@ -34,7 +34,7 @@ class CompiledUpdate:
         before = [variable.numpy() for variable in variables]
         try:
             self.run(self.pack(example))
-        except (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError):
+        except tf.errors.InvalidArgumentError, tf.errors.UnimplementedError:
             if not jit:
                 raise
             self.run = Graph(flat_step, inputs, False).run  # XLA lacks one of a user's operations.

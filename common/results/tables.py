@@ -40,7 +40,7 @@ def markdown(rows: Rows) -> str:
     """Aligned, so that it reads well in a terminal too."""
     cells = [list(map(as_markdown, row)) for row in rows]
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [" | ".join(map(str.ljust, row, widths)) for row in cells]
+    lines = [" | ".join(map(str.ljust, row, widths, strict=True)) for row in cells]
     lines.insert(1, " | ".join("-" * width for width in widths))
     return "\n".join(f"| {line} |" for line in lines)
 

@@ -76,7 +76,7 @@ def read_log(folder: Path, seconds: float) -> Kept:
         try:
             row = _decode_row(line)
             _, time_ = row["step"], row["seconds"]
-        except (ValueError, KeyError, msgspec.DecodeError):
+        except ValueError, KeyError, msgspec.DecodeError:
             kept.unreadable.append(line + b"\n")
             continue
         if time_ <= seconds:

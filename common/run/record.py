@@ -21,7 +21,7 @@ def read_record(folder: Path, remedy: str = "name a run folder") -> Record:
     try:
         record = json.loads(path.read_text(encoding="utf-8-sig"))
         program, version, threads = (record[k] for k in ("program", "format_version", "threads"))
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except OSError, ValueError, KeyError, TypeError, RecursionError:
         raise UsageError(f"{path} does not describe a run; {remedy}") from None
     if version != FORMAT_VERSION:
         raise UsageError(f"{folder} has format {version}; open it with a newer release")

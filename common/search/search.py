@@ -54,7 +54,7 @@ class Search:
     random_ties: bool = True  # Otherwise pUCT takes the lowest index.
 
     @classmethod
-    def of(cls, config: Any, **others: Any) -> "Search":
+    def of(cls, config: Any, **others: Any) -> Search:
         return cls(**shared_fields(config, cls) | others)
 
     def __call__(

@@ -75,7 +75,7 @@ class ProcessPool:
                 try:
                     if pipe in ready:
                         self._replies[other].append(pipe.recv())
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     raise self._death(other) from None
         return unwrap(worker, self._replies[worker].popleft())
 
@@ -101,7 +101,7 @@ def _serve(pipe: connection.Connection, slots: _WeightSlots) -> None:
             method, slot, args = pipe.recv()
             weights = () if slot is None else (slots.read(slot),)
             pipe.send(host.call(method, *weights, *args))
-    except (EOFError, OSError):
+    except EOFError, OSError:
         return  # The learner has gone.
 
 

@@ -77,7 +77,7 @@ def ground(task: LiftedTask) -> Task:
         rows = sorted(found)
         needs = [atom for atom in schema.needs if _positive(atom)[0] in changing]
         parts = (number(schema, atoms, rows) for atoms in (needs, schema.adds, schema.deletes))
-        operators += map(Operator, ((schema.name, *row) for row in rows), *parts)
+        operators += map(Operator, ((schema.name, *row) for row in rows), *parts, strict=False)
     goals = {goal: numbers[goal] for goal in task.goals}
 
     start |= {

@@ -34,7 +34,7 @@ class Form(list):
     def error(self, problem: str) -> UsageError:
         return UsageError(f"{self.path}, line {self.line}: {problem}")
 
-    def forms(self, start: int = 1) -> list["Form"]:
+    def forms(self, start: int = 1) -> list[Form]:
         """The items from `start` on, which must all be in parentheses."""
         for item in self[start:]:
             if isinstance(item, str):

@@ -208,7 +208,7 @@ def successors(actions, state):
         for objects in itertools.product(*(OF_TYPE[kind] for kind in parameters.values())):
             value = dict(zip(parameters, objects, strict=True)).get
             tests, changes = (
-                [(s, tuple(map(value, a, a))) for s, a in x] for x in (needs, effects)
+                [(s, tuple(map(value, a, a, strict=True))) for s, a in x] for x in (needs, effects)
             )
             if all(holds(*test, state) for test in tests):
                 kept = state - {atom for sign, atom in changes if not sign}

@@ -71,7 +71,7 @@ def test_the_weights_load_in_plain_keras(breakout):
     model = build_network(config, make_game(config).spec, 4)
     untrained = model.get_weights()
     model.load_weights(breakout / "model.weights.h5")
-    assert not any(map(np.array_equal, untrained, model.get_weights()))
+    assert not any(map(np.array_equal, untrained, model.get_weights(), strict=True))
     record = json.loads((breakout / "config.json").read_text())
     assert (record["program"], record["format_version"], record["batch_size"]) == ("hiw.main", 1, 4)
 

@@ -124,7 +124,7 @@ def test_parameter_counts(agent, shape, q, skip, shared):
 def test_what_a_skip_update_changes_in_q(agent, changed):
     learner = make_agent(agent=agent).learner
     before = learner.q.model.get_weights()
-    assert all(map(np.array_equal, before, learner.q.target.get_weights()))
+    assert all(map(np.array_equal, before, learner.q.target.get_weights(), strict=True))
     state, ones = tf.random.stateless_normal((8, 2), (0, 0)), tf.ones(8)
     learner.fit_skip(Batch(state, ones[:, None], ones, state, 0 * ones, 3 * ones))
     after = learner.q.model.get_weights()

@@ -35,7 +35,7 @@ class Progress(NamedTuple):
         """The share of the run that is done, in episodes if it has `max_ep`, or else in steps."""
         return self.episodes / self.max_ep if self.max_ep else self.steps / (self.t_max or 1)
 
-    def after(self, steps: int, episodes: int) -> "Progress":
+    def after(self, steps: int, episodes: int) -> Progress:
         return self._replace(steps=self.steps + steps, episodes=self.episodes + episodes)
 
 

@@ -17,7 +17,7 @@ KAPPA = 1.7, 2.3
 
 def choose(
     config: Config,
-    belief: "Belief",
+    belief: Belief,
     rng: np.random.Generator,
     on_mean: bool,
     mask: np.ndarray | None = None,
@@ -42,7 +42,7 @@ class ExploringPolicy:
     """A `common.play.Policy`. Without an `epsilon`, it follows the settings for evaluation."""
 
     def __init__(
-        self, config: Config, model: "Model", theta: np.ndarray, epsilon: float | None = None
+        self, config: Config, model: Model, theta: np.ndarray, epsilon: float | None = None
     ) -> None:
         self._config, self._model, self._theta = config, model, theta
         self._epsilon = epsilon if epsilon and config.policy == "egreedy" else 0.0
