@@ -1,3 +1,5 @@
+import signal
+
 import hypothesis
 
 from common.nets.backend import start_tensorflow
@@ -6,3 +8,4 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 start_tensorflow(threads=1)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, the programs would ignore the tests'.

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import TextIO
@@ -9,6 +10,8 @@ from typing import TextIO
 from tqdm import tqdm
 
 PLAIN_LINE_SECONDS = 10.0
+
+tqdm.set_lock(threading.RLock())  # Its own lock spans processes, and starts one more to track it.
 
 
 def say(line: str) -> None:

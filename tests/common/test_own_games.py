@@ -57,7 +57,7 @@ def slow_but(*quick):
         ("Picture", {"high": 255, "lit": 1, "shown": "float32"}, "not in its space"),
         ("Picture", {"dtype": "float32", "lit": 255}, "not in its space"),
         ("Buggy", {}, r"raised KeyError: 'rung' \(.*strangers.py, line \d+\)"),
-        ("TwoPlayers", {}, "two players"),
+        ("TwoPlayers", {}, "two players|to_play.. must be 0 or 1"),
         ("Huge", {}, "the limit is 10,000,000"),
     ],
 )

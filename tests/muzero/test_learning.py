@@ -18,7 +18,7 @@ from common.search.search import Search
 from muzero import environment
 from muzero.config import Config
 from muzero.learner import Learner
-from muzero.losses import losses, similarity, unroll
+from muzero.losses import Batch, losses, similarity, unroll
 from muzero.main import main
 from muzero.model import Inputs, LearntModel
 from muzero.replay import Replay, Trajectory
@@ -186,7 +186,7 @@ def test_the_loss_of_fresh_networks_and_what_consistency_adds():
     learner.replay.add(trajectory([1] * 400, [0] * 401, False))
     sample = learner.replay.sample(4, np.random.default_rng(0), None)
     assert sample.has_policy.all()
-    batch = tf.nest.map_structure(lambda x: tf.constant(x, tf.float32), learner.make_batch(sample))
+    batch = Batch(*(tf.constant(x, tf.float32) for x in learner.make_batch(sample)[:-1]))
     plain = 3 * math.log(601) + 2 * math.log(4)
     assert losses(learner.networks, batch, Config())[0]["loss"].numpy() == pytest.approx(plain)
     nets, rng = learner.networks, np.random.default_rng(1)
