@@ -239,7 +239,7 @@ class Config(WorkersConfig, TwoPlayerConfig, GameConfig):
             if has_network:
                 defaults = _BOARD | {"value_scale": board.largest_result}
                 defaults["opening_moves"] = math.ceil(board.length / 2)
-                defaults |= {} if board.is_grid else {"n_hidden_units": _VECTOR_UNITS}
+                defaults |= {} if board.cells else {"n_hidden_units": _VECTOR_UNITS}
             return defaults | {"players": 2}
         theirs = MOERLANDS_HORIZON if has_network else LIKMETAS_HORIZON
         depth = _NETWORK_DEPTH if has_network else LIKMETAS_HORIZON

@@ -21,7 +21,8 @@ def build_network(config: Config, game: Game) -> keras.Model:
     if torso := users_torso(config, game.spec):
         x = torso(observation)
     elif config.players == 2:
-        x = parts.tower(parts.stem(observation, game.spec), config.n_hidden_layers)
+        x = parts.stem(scaled_pixels(observation, game.spec), game.spec)
+        x = parts.tower(x, config.n_hidden_layers)
     else:
         x = keras.layers.Flatten()(scaled_pixels(observation, game.spec))
         for _ in range(config.n_hidden_layers):

@@ -91,6 +91,16 @@ _BOARD = {  # For a game of two players.
     "num_training_steps": 20_000,
     "num_evals": 20,
 }
+_BOARD_CONV = _BOARD | {  # Dense layers would have to learn each line of a large board apart.
+    "preset": "board_conv",
+    "hidden_units": 16,
+    "batch_size": 32,
+    "model_rollout_length": 3,
+    "lr_decay_rate": 0.5,
+    "lr_decay_steps": 20_000,
+    "num_training_steps": 60_000,
+}
+_MOST_DENSE_CELLS = 16
 # These undo the settings of the presets that suit only Atari.
 _OTHER_THAN_ATARI = {"clip_rewards": False, "min_buffer_length": 1, "eval_max_steps": None}
 # The authors' supports suit their games. That of any other must cover any return.
@@ -110,12 +120,14 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         "atari_small": _ATARI_SMALL,
         "atari": _ATARI,
         "board": _BOARD,
+        "board_conv": _BOARD_CONV,
     }
 
-    preset: Literal["small", "atari_small", "atari", "board"] = option(
+    preset: Literal["small", "atari_small", "atari", "board", "board_conv"] = option(
         "small",
         "The networks, and the defaults of the other flags. Games that show images get "
-        "atari_small, and games of two players get board.",
+        "atari_small, and games of two players get board, or "
+        f"board_conv if they show a grid of over {_MOST_DENSE_CELLS} cells.",
     )
     seed: int = options.seed(1234)
     num_training_steps: int | None = options.length(8000, "Length of the run, in learner steps.")
@@ -159,7 +171,8 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
     )
     hidden_units: int = option(
         64,
-        "With --preset=small or board, the units in each hidden layer.",
+        "With --preset=small or board, the units in each hidden layer. With board_conv, its "
+        "channels.",
         at_least=1,
         at_most=8192,
     )
@@ -277,9 +290,13 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         """Good play can score more than random play, so the support has room to spare."""
         end = math.log1p(_SUPPORT_MARGIN * board.largest_result)
         bounds = -board.largest_result, board.largest_result
-        return _BOARD | {
+        is_large = board.cells > _MOST_DENSE_CELLS and not given.get("torso")
+        preset = cls.preset_in(given) or (_BOARD_CONV if is_large else _BOARD)
+        # In a short game, the model sees enough bad moves only if all of them are sampled.
+        opening = board.length / 2 if is_large else board.length
+        return preset | {
             "players": 2,
-            "opening_moves": math.ceil(board.length),  # The model must see bad moves too.
+            "opening_moves": math.ceil(opening),
             "replay_ratio": round(_UPDATES_PER_GAME / board.length, 2) or 0.01,
             "known_bounds": bounds,
             "cat_min": -end,
@@ -290,7 +307,7 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         super().__post_init__()
         self.require_at_most("batch_size", "buffer_capacity")
         self.require_at_most("min_buffer_length", "buffer_capacity")
-        if self.players == 2 and self.preset != "board":
+        if self.players == 2 and not self.preset.startswith("board"):
             raise UsageError(f"{self.env} is a game of two players; it needs --preset=board")
         if self.cat_min >= self.cat_max:
             raise UsageError(f"--cat_min must be below --cat_max={self.cat_max}")
@@ -308,7 +325,9 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         if (self.search, self.q_norm) != ("puct", "tree") and self.players == 1:
             unused["known_bounds"] = "--search=puct and --q_norm=tree"
         if self.preset.startswith("atari"):
-            unused["state_units hidden_units"] = "--preset=small or board"
+            unused["hidden_units"] = "--preset=small, board or board_conv"
+        if self.preset not in ("small", "board"):
+            unused["state_units"] = "--preset=small or board"
         if self.bootstrap == "search":
             unused["target_update_every"] = "--bootstrap=target_net"
         return super().unused() | unused

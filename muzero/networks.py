@@ -20,6 +20,7 @@ from muzero.config import Config
 from muzero.transform import EPSILON
 
 MOTION_GAIN = 4.0
+_ACTION_PLANES = 2
 SIGNS = Support(-1.0, 1.0, 3)  # The other player moves next, nobody does, or the mover again.
 
 
@@ -75,8 +76,8 @@ class _Small:
 
     projection = 64
 
-    def __init__(self, config: Config) -> None:
-        self._config, self._rng = config, stream(config.seed, "network")
+    def __init__(self, config: Config, spec: ObservationSpec) -> None:
+        self._config, self._spec, self._rng = config, spec, stream(config.seed, "network")
 
     def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
         return self.to_state(frames)
@@ -104,8 +105,8 @@ class _Small:
 class _Board(_Small):
     """Dense residual blocks, which are cheap enough for a search on a CPU."""
 
-    def __init__(self, config: Config) -> None:
-        super().__init__(config)
+    def __init__(self, config: Config, spec: ObservationSpec) -> None:
+        super().__init__(config, spec)
         # A layer norm: each unrolled step has statistics of its own, which a batch norm would mix.
         self._parts = Residual(config.hidden_units, self._rng, norm=lambda: GroupNorm(1))
 
@@ -123,6 +124,29 @@ class _Board(_Small):
         return self.dense(x, self._config.state_units)
 
 
+class _BoardConv(_Board):
+    """The state keeps the shape of the board, so a pattern is learnt once for all its places."""
+
+    def represent(self, frames: Tensor, actions: Tensor, num_actions: int) -> Tensor:
+        return self._parts.tower(_as_grid(self._parts.stem(frames, self._spec)), blocks=1)
+
+    def to_state(self, features: Tensor) -> Tensor:
+        return self._parts.layer(_as_grid(features), size=1)
+
+    def advance(self, state: Tensor, action: Tensor) -> Tensor:
+        """No game says where on its board an action lies, so the action's planes are learnt."""
+        shape = (*state.shape[1:3], _ACTION_PLANES)
+        planes = layers.Reshape(shape)(self.dense(action, math.prod(shape)))
+        x = self._parts.layer(layers.Concatenate()([state, planes]))
+        return self._parts.tower(x, blocks=1)
+
+    def head(self, x: Tensor) -> Tensor:
+        """The pooled features tell whether a pattern, such as a winning line, is anywhere."""
+        pooled = layers.AveragePooling2D(x.shape[1:3])(self._parts.layer(x, size=1))
+        scaled = layers.Rescaling(math.sqrt(x.shape[1] * x.shape[2]))(layers.Flatten()(pooled))
+        return layers.Concatenate()([self._parts.head(x), scaled])
+
+
 class _AtariSmall(_Small):
     channels = 32
 
@@ -133,8 +157,7 @@ class _AtariSmall(_Small):
         return self.residual(x, 1)
 
     def to_state(self, features: Tensor) -> Tensor:
-        x = features if len(features.shape) == 4 else layers.Reshape((1, 1, -1))(features)
-        return self.conv(x, self.channels, size=1, relu=False)
+        return self.conv(_as_grid(features), self.channels, size=1, relu=False)
 
     def advance(self, state: Tensor, action: Tensor) -> Tensor:
         return self.residual(self.conv(with_planes(state, [action]), self.channels), 1)
@@ -173,6 +196,11 @@ class _Atari(_AtariSmall):
         return layers.Flatten()(self.conv(self.conv(x, 64), 32))
 
 
+def _as_grid(x: Tensor) -> Tensor:
+    """A vector becomes a grid of one cell."""
+    return x if len(x.shape) == 4 else layers.Reshape((1, 1, -1))(x)
+
+
 def _motion(frames: Tensor, history: int) -> Tensor:
     """The changes between frames, amplified, and the last frame. A ball is one faint pixel."""
     mix = MOTION_GAIN * (np.eye(history, k=-1) - np.eye(history))
@@ -183,8 +211,14 @@ def _motion(frames: Tensor, history: int) -> Tensor:
 
 
 def build_networks(config: Config, spec: ObservationSpec, num_actions: int) -> Networks:
-    presets = {"small": _Small, "board": _Board, "atari_small": _AtariSmall, "atari": _Atari}
-    parts = presets[config.preset](config)
+    presets = {
+        "small": _Small,
+        "board": _Board,
+        "board_conv": _BoardConv,
+        "atari_small": _AtariSmall,
+        "atari": _Atari,
+    }
+    parts = presets[config.preset](config, spec)
     frames, actions = keras.Input(spec.shape), keras.Input((spec.history,))
     if torso := users_torso(config, spec, flat=False):
         first = UnitRange()(parts.to_state(torso(frames)))

@@ -21,7 +21,9 @@ from common.errors import UsageError
 from common.evaluation.saved import SavedRun
 from common.nets.backend import start_tensorflow
 from common.trained import TrainedAgent
+from muzero import environment as muzero_environment
 from muzero.config import Config as MuZero
+from muzero.networks import build_networks
 from muzero.replay import Replay, Trajectory
 from tests import runs
 from tests.boards import minimax
@@ -170,6 +172,7 @@ def test_self_play_resumes_exactly(tmp_path, trained, name):
     "settings",
     [
         {"workers": 2},
+        {"workers": 2, "env": "ConnectFour-v0", "max_env_steps": 150},
         {"workers": 2, "env": COINS, "search": "gumbel"},
         {"env": "tictactoe_v3", "torso": "tests.common.torsos:layer_norm"},
     ],
@@ -180,6 +183,22 @@ def test_self_play_resumes_exactly_with_workers_and_on_other_games(tmp_path, nam
         train_a_little(name, tmp_path / "a", **settings | {"workers": 3})
     whole = train_a_little(name, tmp_path / "b", **settings)
     runs.assert_same_run(train_a_little(name, tmp_path / "a", **settings), whole)
+
+
+@pytest.mark.parametrize(
+    ("settings", "preset", "state"),
+    [
+        ({"env": "ConnectFour-v0"}, "board_conv", (6, 7, 16)),
+        ({"env": "ConnectFour-v0", "preset": "board"}, "board", (64,)),
+        ({"env": "TicTacToe-v0"}, "board", (64,)),
+        ({"env": NIM, "preset": "board_conv"}, "board_conv", (1, 1, 16)),
+    ],
+)
+def test_muzero_has_convolutions_on_a_large_board_or_when_asked(settings, preset, state):
+    config = MuZero(**settings)
+    game = muzero_environment.make(config)
+    networks = build_networks(config, game.spec, game.num_actions)
+    assert config.preset == preset and networks.representation.output.shape[1:] == state
 
 
 @pytest.mark.parametrize("name", sorted(PROGRAMS.keys() - {*SMALL, "ddpg", "td3"}))

@@ -34,7 +34,7 @@ def largest_return(
 class Board(NamedTuple):
     """A game of two players."""
 
-    is_grid: bool  # Whether convolutions can read its observation.
+    cells: int  # Of the grid or picture in its observation, for convolutions; 0 if there is none.
     largest_result: float = 1.0  # Of the returns from any move on, without their sign.
     length: float = 1.0  # The mean number of moves in a game.
 
@@ -49,7 +49,8 @@ def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None
     ):
         if "to_play" not in game.reset(0).info:
             return None
-        board = Board(is_grid=game.spec.is_image or game.spec.grid_shape is not None)
+        grid = game.spec.frame_shape if game.spec.is_image else game.spec.grid_shape
+        board = Board(cells=grid[0] * grid[1] if grid else 0)
         game.admit_two_players()
         rng = stream(0, "board survey")
         play, games = Playthrough(game, rng), []
@@ -60,5 +61,5 @@ def survey_board(env: str, kwargs: Mapping[str, Any], seed: int) -> Board | None
             play.step(draw_legal(play.mask, game.num_actions, rng))
             games[-1].append(play.score)
         largest = max(max(scores) - min(scores) for scores in games)
-        return Board(board.is_grid, largest or 1.0, _RANDOM_STEPS / len(games))
+        return Board(board.cells, largest or 1.0, _RANDOM_STEPS / len(games))
     return board

@@ -8,7 +8,7 @@ from keras import layers
 
 from common.envs.observations import ObservationSpec
 from common.nets.initialisers import glorot
-from common.nets.torsos import scaled_pixels, split_off_grid
+from common.nets.torsos import split_off_grid
 
 _LARGEST_SIDE = 20  # A picture is halved until it is no larger than a Go board.
 _HEAD_CHANNELS, _HEAD_UNITS = 4, 64
@@ -28,7 +28,8 @@ class Residual:
         self._width, self._rng, self._norm = width, rng, norm
 
     def stem(self, observation: Tensor, spec: ObservationSpec) -> Tensor:
-        x, *others = split_off_grid(scaled_pixels(observation, spec), spec)
+        """The first layers, on an observation whose pixels have been scaled."""
+        x, *others = split_off_grid(observation, spec)
         if others:
             x = with_planes(x, [layers.Flatten()(part) for part in others])
         while len(x.shape) == 4 and max(x.shape[1:3]) > _LARGEST_SIDE:
