@@ -49,6 +49,16 @@ lock() {
   trap 'kill $! 2>/dev/null || true; rmdir "$venv/lock.d"' EXIT
 }
 
+install_packages() (
+  cd "$root"
+  pip=("$venv/bin/python" -m pip install -c constraints.txt)
+  if [[ ,$extras, == *,box2d,* ]]; then # It is built from source, and does not ask for its SWIG.
+    "${pip[@]}" swig setuptools || exit
+    PATH=$venv/bin:$PATH "${pip[@]}" --no-build-isolation box2d-py || exit
+  fi
+  "${pip[@]}" -e ".[$extras]"
+)
+
 install() {
   echo "Installing into $venv; the first time, this takes a few minutes." >&2
   if [ "$(cat "$venv/root" 2>/dev/null)" != "$origin" ]; then
@@ -57,8 +67,7 @@ install() {
     "$python" -m venv "$venv"
     echo "$origin" >"$venv/root"
   fi
-  if ! (cd "$root" && "$venv/bin/python" -m pip install -c constraints.txt -e ".[$extras]") \
-    >"$venv/install.log" 2>&1; then
+  if ! install_packages >"$venv/install.log" 2>&1; then
     tail -n 20 "$venv/install.log" >&2
     echo "error: the installation failed; see $venv/install.log" >&2
     exit 1
