@@ -143,10 +143,13 @@ def test_remembering_positions_changes_no_move(untrained):
     targets = []
     for remembers in (True, False):
         games = SelfPlay(dataclasses.replace(config, num_actors=3), learner.layout, 0)
-        games._rules.network._remembers = remembers
+        rules = games._rules
+        if not remembers:
+            rules.network._remembers, rules._move = False, rules._simulate
         other = [weight / 2 for weight in learner.weights]
         moves = [move for w in (learner.weights, other) for move in games.collect(w, 1.0, 9)]
         targets.append([pi.tolist() for move in moves for _, _, pi in move.targets or ()])
+        assert not remembers or rules._move.cache_info().hits
     assert targets[0] == targets[1] != []
 
 
