@@ -43,9 +43,10 @@ class World:
         self.network = Evaluator(layout, game.spec.history)
         self.num_actions = game.num_actions
         self._spec, self._all_actions = game.spec, range(game.num_actions)
-        # Where a simulated step is as good as a real one, the simulator is the only game.
-        self._is_deterministic = draws_no_noise(game.env)
-        self._real = game if self._is_deterministic else make_game(config)
+        # Where a simulated step is as good as a real one, the simulator is the only game. On
+        # Atari it is not: a snapshot leaves out a little of the emulator, which can change a step.
+        self._is_exact = draws_no_noise(game.env) and not game.is_atari
+        self._real = game if self._is_exact else make_game(config)
         self._simulator = make_simulator(game)
         self._tiles = Tiles(
             game,
@@ -55,7 +56,7 @@ class World:
         )
         self.own_features = own_features(config)
         self._uniform = [1 / self.num_actions] * self.num_actions
-        self._filmed = game.env if config.render and game.is_atari else None
+        self._is_filmed = config.render and game.is_atari
         self._warned = False
 
     def reset(self, seed: int, guided: bool, two_levels: bool) -> Node:
@@ -76,15 +77,19 @@ class World:
     def execute(self, root: Node, action: int) -> Node:
         """Plays an action for real. Returns the root's child, unless the game did otherwise."""
         child = root.children[action]
-        if self._is_deterministic:
+        if self._is_exact:
             return child
         outcome = self._real.step(action)
         planned = child.state
         same_result = (outcome.reward, _ends(outcome)) == (planned.score, planned.over)
         same_result = same_result and self._legal(outcome) == planned.legal
-        if same_result and np.array_equal(outcome.frame, planned.frames[-1]):
+        if is_atari := self._real.is_atari:  # There, a few stray pixels are no cause to plan anew.
+            same_result = same_result and outcome.info["lives"] == planned.lives
+        else:
+            same_result = same_result and np.array_equal(outcome.frame, planned.frames[-1])
+        if same_result:
             return child
-        if not self._warned:
+        if not (self._warned or is_atari):
             self._warned = True
             console.warn(
                 f"{self._config.env} is stochastic, and width-based search plans as if it were "
@@ -98,7 +103,7 @@ class World:
         """Of the `outcome` that `game` has just given."""
         frame = outcome.frame
         frames = (*earlier.frames[1:], frame) if earlier else self._spec.first_stack(frame)
-        screen = self._filmed.render() if self._filmed else None
+        screen = game.env.render() if self._is_filmed else None
         lives = outcome.info.get("lives", 0)
         over, legal = _ends(outcome), self._legal(outcome)
         numbers = last_numbers(self._real, outcome.info) if over else _NO_NUMBERS

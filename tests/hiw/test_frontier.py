@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from benchmarks import frontier as benchmark
+from common.envs.atari import AtariEnv
 from common.errors import UsageError
 from hiw import frontier_episode
 from hiw.agent import Agent
 from hiw.config import Config
-from hiw.environment import make_game
+from hiw.environment import check_game, make_game
 from hiw.main import main
 from tests import runs
 from tests.runs import assert_same_run, column
@@ -125,6 +126,23 @@ def test_the_benchmark_replays_scores_and_goes_on_where_it_stopped(tmp_path):
     assert [result.episode for result in results] == [1, 2]
     assert all(result.score == result.logged_score > 0 for result in results)
     assert "| Beaten, of 1 |  | 0 | 0 |" in benchmark.tables(benchmark.read(path))
+
+
+def test_the_score_is_the_real_games_even_if_snapshots_are_not_whole(monkeypatch):
+    def restore_and_slip(env, snapshot, restore=AtariEnv.restore):
+        restore(env, snapshot)
+        if env._ale.getEpisodeFrameNumber() > 400:  # After the checks at the start.
+            env._ale.act(env._actions[3])
+
+    monkeypatch.setattr(AtariEnv, "restore", restore_and_slip)
+    config = Config(**FRONTIER, env="MsPacmanNoFrameskip-v4", max_episode_steps=60, learn=False)
+    agent = Agent(config, check_game(config), lead=0)
+    row, episode = agent.advance(), agent.actor.episode
+    while "episode_return" not in row:
+        row = agent.advance()
+    agent.close()
+    score, _ = benchmark.replay(config.env, 0, [move.action for move in episode.moves])
+    assert row["episode_return"] == score > 0
 
 
 @pytest.mark.slow
