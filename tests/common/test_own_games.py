@@ -129,7 +129,7 @@ def test_the_start_says_when_nothing_will_be_learnt(tmp_path, capsys):
     assert "nothing will be learnt" in capsys.readouterr().err
 
 
-@slow_but("particles", "tabular", "muzero")
+@slow_but("particles", "tabular")
 def test_the_seed_reaches_the_global_generators_and_a_resume_keeps_them(tmp_path, name):
     train = functools.partial(PROGRAMS[name].train, **on(name, "StrangeGlobalDice-v0"))
     rows, before = [], random.getstate()
@@ -249,6 +249,7 @@ def test_a_game_given_in_python_trains_and_a_lambda_cannot_go_to_workers(tmp_pat
         PROGRAMS["hiw"].config(env=lambda: strangers.Ladder(), workers=2)
 
 
+@pytest.mark.slow
 def test_each_program_runs_on_a_single_core():
     """In one process, pinned before TensorFlow starts, since starting it takes most of the time."""
     script = """if True:

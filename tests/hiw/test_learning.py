@@ -125,6 +125,7 @@ def weights_after_an_update(**settings):
     return [weight.numpy().tolist() for weight in learner.model.trainable_weights]
 
 
+@pytest.mark.slow
 def test_the_fast_preset_learns_the_shortest_way_through_a_maze(tmp_path):
     tiles = {"downsampling_tiles_w": 3, "downsampling_tiles_h": 3}
     main(

@@ -294,6 +294,7 @@ def test_a_run_resumes_exactly_in_the_middle_of_a_skip(tmp_path, monkeypatch, tr
     assert runs.column(whole, "step")[-1] == (260 if train is main else 130)
 
 
+@pytest.mark.slow
 def test_a_continued_run_equals_a_longer_one_and_can_start_another(tmp_path):
     settings = SMALL | {"env": "tests.games:Line-v0", "agent": "t-dqn", "batch_size": 32}
     whole = main(Config(run_dir=tmp_path / "whole", **settings | {"training_steps": 1500}))
