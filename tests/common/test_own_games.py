@@ -249,7 +249,6 @@ def test_a_game_given_in_python_trains_and_a_lambda_cannot_go_to_workers(tmp_pat
         PROGRAMS["hiw"].config(env=lambda: strangers.Ladder(), workers=2)
 
 
-@pytest.mark.slow
 def test_each_program_runs_on_a_single_core():
     """In one process, pinned before TensorFlow starts, since starting it takes most of the time."""
     script = """if True:
