@@ -135,7 +135,7 @@ def test_signals_and_kills_of_a_job_with_workers_leave_the_same_run(tmp_path):
         runs.wait_until(lambda seen=seen: len(rows(folder)) > seen + 1, process)
         children = psutil.Process(process.pid).children()
         if number == signal.SIGKILL:
-            runs.wait_until((folder / ".partial.h5").exists, process, pause=0)
+            runs.wait_until((folder / "checkpoints/.partial.h5").exists, process, pause=0)
             process.kill()
         else:
             os.killpg(process.pid, number)
