@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Literal
 
 from common.errors import Interrupted
@@ -17,6 +18,8 @@ _IS_POSIX = os.name == "posix"  # Elsewhere, a signal waits for the next safe po
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if _IS_POSIX else []))
 GRACE_SECONDS = 2.0  # How long a signal waits for a safe point. Saving and leaving take the rest.
 _WATCH_SECONDS = 0.1
+# Numba runs these modules' code to unpack a random generator, and crashes if that code raises.
+_CALLED_BY_NUMBA = ("ctypes", "namedtuple_")
 
 # When a signal may cut the work short: only at a safe point, at once, or after the grace period.
 Patience = Literal["wait", "none", "grace"]
@@ -138,17 +141,23 @@ def _handled_by(handle: Callable[[int], None], tick: Callable[[], None]) -> Iter
         yield
         return
 
-    def handler(number: int, _: object) -> None:
+    def handler(number: int, frame: FrameType | None) -> None:
+        if _IS_POSIX and frame and frame.f_globals.get("__name__", "").startswith(_CALLED_BY_NUMBA):
+            put_off.append(number)
         # A dead worker's pipe raises SIGPIPE too, and has its own message.
-        if number in STOP_SIGNALS or _has_lost_its_reader():
+        elif number in STOP_SIGNALS or _has_lost_its_reader():
             handle(number)
 
     def watch() -> None:
         while not done.wait(_WATCH_SECONDS):
+            if put_off:
+                _signal_main_thread(put_off.pop())
+                continue
             if _has_lost_its_reader() and signal.getsignal(signal.SIGPIPE) is handler:
                 _signal_main_thread(signal.SIGPIPE)
             tick()
 
+    put_off: list[int] = []
     done, watcher = threading.Event(), threading.Thread(target=watch, daemon=True)
     with contextlib.ExitStack() as stack:
         for number in (*STOP_SIGNALS, *([signal.SIGPIPE] if _IS_POSIX else [])):

@@ -16,6 +16,7 @@ from common.evaluation.video import Video
 from common.play import Player
 from common.run import signals
 from common.sweeps import jobs
+from temporl.tables import Tables, decide
 from tests import runs
 from tests.programs import PROGRAMS
 
@@ -92,6 +93,17 @@ def test_an_evaluation_is_dropped_at_once_and_played_again(tmp_path, monkeypatch
         patch.setattr(Player, "play", disturbed)
         program.train(tmp_path / "run")
     runs.assert_same_run(program.train(tmp_path / "run"), program.train(tmp_path / "whole"))
+
+
+def test_a_signal_may_come_while_compiled_code_takes_its_generator():
+    """An exception at that moment crashes the process, and this loop is mostly there."""
+    tables = Tables(np.zeros((1, 2)), np.zeros((1, 2, 1)), 1.0, 1.0)
+    decide(tables, 0, 0.5, True, rng := np.random.default_rng(0))
+    for attempt in range(12):
+        with signals.deferred_signals(), pytest.raises(signals.Abandoned), signals.interruptible():
+            threading.Timer(0.001, os.kill, (os.getpid(), signal.SIGINT)).start()
+            while True:
+                decide(tables, 0, 0.5, True, np.random.default_rng(0) if attempt % 2 else rng)
 
 
 def test_the_encoder_outlasts_a_signal_to_every_process(tmp_path):
