@@ -1,5 +1,6 @@
 """A game as a planning domain: a new node is one simulator step, and the network's view of it."""
 
+import functools
 import math
 import zlib
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,7 @@ from hiw.config import Config
 from hiw.environment import make_game
 from hiw.features import Tiles, basic_atoms, dynamic_atoms, own_features
 from hiw.planning.tree import Node, Sight
+from hiw.recent_steps import RecentSteps
 
 _NO_NUMBERS: Mapping[str, float] = {}
 
@@ -58,6 +60,9 @@ class World:
         self._uniform = [1 / self.num_actions] * self.num_actions
         self._is_filmed = config.render and game.is_atari
         self._warned = False
+        self._recent = None
+        if game.is_atari and not (self._is_filmed or self.own_features):  # Those read the emulator.
+            self._recent = RecentSteps(functools.partial(self._simulator.step, noise=()))
 
     def reset(self, seed: int, guided: bool, two_levels: bool) -> Node:
         """Starts an episode. Unless it is `guided`, its nodes have a uniform policy."""
@@ -71,7 +76,11 @@ class World:
         return node.state.legal
 
     def successor(self, node: Node, action: int, index: int) -> Node:
-        outcome, snapshot = self._simulator.step(node.state.snapshot, action, (self._seed, index))
+        start = node.state.snapshot
+        if self._recent:
+            outcome, snapshot = self._recent.step(start, node.state.frames[-1], action)
+        else:
+            outcome, snapshot = self._simulator.step(start, action, (self._seed, index))
         return self._make_node(self._simulator.game, outcome, snapshot, node.state)
 
     def execute(self, root: Node, action: int) -> Node:

@@ -8,8 +8,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from common.envs.atari import AtariEnv
 from common.envs.simulator import make_simulator
 from common.inference.export import Exporter
+from hiw import recent_steps
 from hiw.actor import Actor
 from hiw.config import Config
 from hiw.environment import make_game
@@ -102,6 +104,26 @@ def test_any_node_restores_whatever_was_simulated_in_between(env):
             assert (outcome.reward, outcome.terminated) == (node.reward, node.terminal)
             assert np.array_equal(outcome.frame, node.state.frames[-1])
         step()
+
+
+def test_remembered_steps_spare_the_emulator_and_change_no_tree(monkeypatch):
+    emulate = AtariEnv.step
+
+    def search(capacity):
+        calls, nodes = [], []
+        monkeypatch.setattr(recent_steps, "CAPACITY", capacity)
+        monkeypatch.setattr(AtariEnv, "step", lambda *args: calls.append(1) or emulate(*args))
+        actor, step = start(BREAKOUT)
+        for _ in range(12):
+            step()
+            for node in actor.episode.tree.nodes:
+                state = node.state
+                nodes.append((node.index, node.reward, state.snapshot, state.frames[-1].tobytes()))
+        return len(calls), nodes
+
+    (all_calls, expected), (calls, nodes) = search(0), search(100)
+    assert nodes == expected
+    assert calls < all_calls
 
 
 @pytest.mark.parametrize("penalty", [None, 1.0])
