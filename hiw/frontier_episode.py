@@ -68,7 +68,7 @@ class FrontierEpisode(Episode):
 
     def _make_search(self) -> Frontier:
         budget, rng = self._config.interactions_budget, self._streams.low_level
-        return Frontier(self.tree, self._world.num_actions, budget, rng)
+        return Frontier(self.tree, self._world.num_actions, budget, rng, self._world.advise)
 
     def _decide(self) -> tuple[int, np.ndarray]:
         action = self.search.planned()[0].action

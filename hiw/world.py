@@ -70,7 +70,7 @@ class World:
         for features in self.own_features.values():
             features.set_state([])
         outcome = self._real.reset(seed)
-        return self._make_node(self._real, outcome, self._simulator.capture(self._real), None)
+        return self._real_node(outcome, None)
 
     def actions(self, node: Node) -> Sequence[int]:
         return node.state.legal
@@ -104,7 +104,22 @@ class World:
                 f"{self._config.env} is stochastic, and width-based search plans as if it were "
                 "not; the tree is dropped whenever the game does not follow it"
             )
-        return self._make_node(self._real, outcome, self._simulator.capture(self._real), root.state)
+        return self._real_node(outcome, root.state)
+
+    def advise(self, nodes: Sequence[Node]) -> None:
+        """Gives the frontier planner's nodes their policy and value.
+
+        It waits for many, because each emulator step drives the weights out of the CPU's cache.
+        """
+        for node in nodes if self._guided else ():
+            if not node.terminal and not self._evaluate(node)["policy"].any():
+                node.policy = ()  # An untrained network has no advice to give.
+
+    def _real_node(self, outcome: Outcome, earlier: GameState | None) -> Node:
+        node = self._make_node(self._real, outcome, self._simulator.capture(self._real), earlier)
+        if self._config.plans_ahead:
+            self.advise([node])
+        return node
 
     def _make_node(
         self, game: Game, outcome: Outcome, snapshot: Snapshot, earlier: GameState | None
@@ -136,8 +151,6 @@ class World:
         look = zlib.crc32(outcome.frame.tobytes())  # Python's hashes differ between processes.
         is_whole = self._spec.history == 1
         node.sight = Sight(self._tiles.numbers(outcome), look, is_whole, bool(lost_life))
-        if self._guided and not node.terminal and not self._evaluate(node)["policy"].any():
-            node.policy = ()  # An untrained network has no advice to give.
 
     def _describe(self, node: Node, game: Game, outcome: Outcome) -> None:
         """Gives the node its policy, its value and its features."""

@@ -6,7 +6,7 @@ It is ours, and not the paper's. docs/frontier.md explains it.
 import collections
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,10 +60,18 @@ class Frontier:
     """At each step: `plan`, execute the first of `planned`, and `take_step`.
 
     Every node needs a `sight`. If it has a `policy` and a `value`, they guide the search.
+    `advise` may set those two in new nodes, which it is given about a layer at a time.
     """
 
-    def __init__(self, tree: Tree, num_actions: int, budget: int, rng: np.random.Generator) -> None:
-        self._tree, self._budget, self._rng = tree, budget, rng
+    def __init__(
+        self,
+        tree: Tree,
+        num_actions: int,
+        budget: int,
+        rng: np.random.Generator,
+        advise: Callable[[Sequence[Node]], None] = lambda nodes: None,
+    ) -> None:
+        self._tree, self._budget, self._rng, self._advise = tree, budget, rng, advise
         self._counts, self._visits = Counts(), Visits()
         self._order = ActionOrder(num_actions, rng)
         self._restart()
@@ -88,9 +96,13 @@ class Frontier:
 
     def plan(self) -> None:
         """Grows the tree until it is stopped, or has no action left to try."""
-        while not self._tree.stopped:
+        tree = self._tree
+        while not tree.stopped:
             if self._turns and self._calls_left:
-                self._give_turn(self._turns.popleft())
+                first_new = len(tree.nodes)
+                while self._turns and self._calls_left and not tree.stopped:
+                    self._give_turn(self._turns.popleft())
+                self._advise(tree.nodes[first_new:])
             elif not self._next_layer():
                 self.beam, self._born = [], []
                 return
