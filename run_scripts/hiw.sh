@@ -2,7 +2,7 @@
 # The Blocks table, the key-door mazes, and Atari.
 source "$(dirname "$0")/protocol.sh"
 cost "about 10 minutes on two cores." \
-  "the mazes 8 core-hours, and 60 Atari runs of 20M interactions about 600."
+  "the mazes 12 core-hours, and 60 Atari runs of 20M interactions about 600."
 
 run benchmarks.blocks_table "$(by_mode 1 10)" | tee "$out/blocks.txt"
 echo "The authors' planners, 4-6 blocks: iw1 19-23, iw2 36 (103-122), hiw 34.9 on average."
@@ -18,6 +18,9 @@ else
     --downsampling_tiles_w=3 --downsampling_tiles_h=3
   plot mazes
   echo "The authors' code scores 0.75 and 0.60 in GE_MazeKeyDoor-v2, from 50,000 to 100,000 interactions."
+  sweep large_maze hiw.main 1-5 --env=GE_MKDXL-v0 --preset={pi_iw,pi_iw_plus,pi_hiw} \
+    --downsampling_tiles_w=4 --downsampling_tiles_h=4
+  plot large_maze
 
   atari=(1-5 --preset=atari --env={Breakout,MontezumaRevenge,PrivateEye,Pong}NoFrameskip-v4)
   sweep atari hiw.main "${atari[@]}" --hierarchical={True,False}
