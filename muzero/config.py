@@ -293,7 +293,7 @@ class Config(WorkersConfig, TwoPlayerConfig, DeepConfig):
         is_large = board.cells > _MOST_DENSE_CELLS and not given.get("torso")
         preset = cls.preset_in(given) or (_BOARD_CONV if is_large else _BOARD)
         # In a short game, the model sees enough bad moves only if all of them are sampled.
-        opening = board.length / 2 if is_large else board.length
+        opening = board.length / 2 if preset == _BOARD_CONV else board.length
         return preset | {
             "players": 2,
             "opening_moves": math.ceil(opening),

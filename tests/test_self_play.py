@@ -204,6 +204,11 @@ def test_muzero_has_convolutions_on_a_large_board_or_when_asked(settings, preset
     assert config.preset == preset and networks.representation.output.shape[1:] == state
 
 
+def test_muzeros_opening_follows_the_preset_and_not_the_board():
+    dense, conv = (MuZero(env="ConnectFour-v0", preset=p) for p in ("board", "board_conv"))
+    assert conv.opening_moves == (dense.opening_moves + 1) // 2 >= 7
+
+
 @pytest.mark.parametrize("name", sorted(PROGRAMS.keys() - {*SMALL, "ddpg", "td3"}))
 def test_every_other_program_refuses_two_players(tmp_path, name):
     with pytest.raises(UsageError, match="Nim is a game of two players"):
