@@ -8,6 +8,7 @@ import stat
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Literal
@@ -18,8 +19,6 @@ _IS_POSIX = os.name == "posix"  # Elsewhere, a signal waits for the next safe po
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if _IS_POSIX else []))
 GRACE_SECONDS = 2.0  # How long a signal waits for a safe point. Saving and leaving take the rest.
 _WATCH_SECONDS = 0.1
-# Numba runs these modules' code to unpack a random generator, and crashes if that code raises.
-_CALLED_BY_NUMBA = ("ctypes", "namedtuple_")
 
 # When a signal may cut the work short: only at a safe point, at once, or after the grace period.
 Patience = Literal["wait", "none", "grace"]
@@ -142,7 +141,7 @@ def _handled_by(handle: Callable[[int], None], tick: Callable[[], None]) -> Iter
         return
 
     def handler(number: int, frame: FrameType | None) -> None:
-        if _IS_POSIX and frame and frame.f_globals.get("__name__", "").startswith(_CALLED_BY_NUMBA):
+        if _IS_POSIX and _may_be_within_numba(frame):
             put_off.append(number)
         # A dead worker's pipe raises SIGPIPE too, and has its own message.
         elif number in STOP_SIGNALS or _has_lost_its_reader():
@@ -169,6 +168,12 @@ def _handled_by(handle: Callable[[int], None], tick: Callable[[], None]) -> Iter
             stack.callback(watcher.join)
             stack.callback(done.set)
         yield
+
+
+def _may_be_within_numba(frame: FrameType | None) -> bool:
+    """It runs these modules' code to unpack a random generator, and crashes if that code raises."""
+    modules = (str(caller.f_globals.get("__name__")) for caller, _ in traceback.walk_stack(frame))
+    return any(name.startswith(("ctypes", "namedtuple_")) for name in modules)
 
 
 def _has_lost_its_reader() -> bool:

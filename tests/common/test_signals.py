@@ -1,11 +1,13 @@
 """A run that is told to stop does so without waiting for the game, and resumes exactly."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import sys
 import threading
 
+import filelock
 import imageio_ffmpeg
 import numpy as np
 import psutil
@@ -95,15 +97,18 @@ def test_an_evaluation_is_dropped_at_once_and_played_again(tmp_path, monkeypatch
     runs.assert_same_run(program.train(tmp_path / "run"), program.train(tmp_path / "whole"))
 
 
-def test_a_signal_may_come_while_compiled_code_takes_its_generator():
+def test_a_signal_may_come_while_compiled_code_takes_its_generator(tmp_path):
     """An exception at that moment crashes the process, and this loop is mostly there."""
-    tables = Tables(np.zeros((1, 2)), np.zeros((1, 2, 1)), 1.0, 1.0)
+    with filelock.FileLock(tmp_path / "lock"):  # Its audit hook then runs at that moment too.
+        tables = Tables(np.zeros((1, 2)), np.zeros((1, 2, 1)), 1.0, 1.0)
     decide(tables, 0, 0.5, True, rng := np.random.default_rng(0))
-    for attempt in range(12):
-        with signals.deferred_signals(), pytest.raises(signals.Abandoned), signals.interruptible():
+    for attempt in range(20):
+        with signals.deferred_signals() as stop, contextlib.suppress(signals.Abandoned):
             threading.Timer(0.001, os.kill, (os.getpid(), signal.SIGINT)).start()
-            while True:
-                decide(tables, 0, 0.5, True, np.random.default_rng(0) if attempt % 2 else rng)
+            with signals.interruptible():
+                while stop.signal_number is None:
+                    decide(tables, 0, 0.5, True, np.random.default_rng(0) if attempt % 2 else rng)
+        assert stop.signal_number == signal.SIGINT
 
 
 def test_the_encoder_outlasts_a_signal_to_every_process(tmp_path):
