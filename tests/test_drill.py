@@ -86,7 +86,7 @@ def test_a_signal_a_second_process_and_a_move(name, unbroken, tmp_path, monkeypa
     runs.assert_same_run(program.train(folder.rename(tmp_path / "moved")), reference.folder)
 
 
-@each_program
+@slow_but({"hiw", "tabular", "trpo", "alphazero"})
 def test_a_full_disk_during_a_save_and_then_a_nan(name, unbroken, tmp_path, monkeypatch):
     program, reference = PROGRAMS[name], unbroken(name)
 
@@ -123,7 +123,7 @@ def train_until_killed(name, folder, advance, delay):
     threading.Event().wait()
 
 
-@slow_but({"hiw", "tabular", "doublegum"})
+@slow_but({"hiw", "tabular"})
 def test_a_kill_at_a_random_moment(name, unbroken, tmp_path):
     reference, rng = unbroken(name), random.Random(name)
     context = multiprocessing.get_context("forkserver")  # It imports TensorFlow once for all.

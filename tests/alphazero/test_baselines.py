@@ -83,6 +83,7 @@ def test_gpomdp_estimates_the_gradient_of_a_bandit_and_of_episodes_that_differ_i
     assert estimate_gradient(episodes, 2) == pytest.approx([0.5, -0.5], abs=0.03)
 
 
+@pytest.mark.slow
 def test_both_gradients_find_the_toys_better_optimum_and_can_start_another_run(tmp_path):
     settings = {"env": "Toy", "timesteps_per_batch": 200, "max_kl": 0.01, "checkpoint_freq": 10}
     first = trpo.main(trpo.Config(max_timesteps=6000, run_dir=tmp_path / "a", **settings))

@@ -189,7 +189,7 @@ def test_a_time_limit_is_no_ending_and_the_schedule_is_kept(tmp_path, monkeypatc
     assert runs.column(tmp_path, "estimation/observed")[-1] == pytest.approx((1 - 0.9**5) / 0.1)
 
 
-@pytest.mark.parametrize("policy", ["DoubleGum", "FinerTD3"])
+@pytest.mark.parametrize("policy", ["DoubleGum", pytest.param("FinerTD3", marks=pytest.mark.slow)])
 def test_an_action_within_lopsided_bounds_is_found(tmp_path, policy):
     settings = {"start_timesteps": 200, "max_timesteps": 1200, "eval_freq": 600, "batch_size": 64}
     rates = {"actor_lr": 0.001, "critic_lr": 0.003, "discount": 0.0}

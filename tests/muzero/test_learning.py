@@ -223,6 +223,7 @@ def test_the_gradient_is_halved_at_every_link_but_the_first():
     )
 
 
+@pytest.mark.slow
 def test_the_authors_network_builds_searches_and_takes_an_update():
     # A batch of one would take minutes: without AVX-512, oneDNN has a very slow path for it.
     config = Config(preset="atari", min_buffer_length=1, model_rollout_length=1, **BREAKOUT)

@@ -152,7 +152,9 @@ def test_dar_explores_every_action_at_every_length(settings, lengths):
     assert {decision[1:] for decision in decisions} == {(a, n) for a in range(3) for n in lengths}
 
 
-@pytest.mark.parametrize("agent", ["dqn", "dar", "tdqn", "tqn"])
+@pytest.mark.parametrize(
+    "agent", ["dqn", "dar", "tdqn", pytest.param("tqn", marks=pytest.mark.slow)]
+)
 def test_reward_one_for_ever_is_worth_its_geometric_series_despite_a_time_limit(agent):
     settings = {"discount": 0.8, "tau": 0.1, "learning_rate": 0.003, "epsilon_start": 1}
     trainee = make_agent(
@@ -269,9 +271,11 @@ PENDULUM = {
     ("train", "config"),
     [
         (main, Config(agent="dar", env="tests.games:ShowsDict-v0", **SMALL)),
-        (main, Config(agent="tdqn", **ATARI)),
+        pytest.param(main, Config(agent="tdqn", **ATARI), marks=pytest.mark.slow),
         (continuous.main, ContinuousConfig(agent="TempoRLDDPG", **PENDULUM)),
-        (continuous.main, ContinuousConfig(agent="FiGARDDPG", **PENDULUM)),
+        pytest.param(
+            continuous.main, ContinuousConfig(agent="FiGARDDPG", **PENDULUM), marks=pytest.mark.slow
+        ),
     ],
     ids=["dar", "atari", "temporl-ddpg", "figar"],
 )
