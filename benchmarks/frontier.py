@@ -89,6 +89,9 @@ def play(run: Run, **settings: Any) -> Iterator[Result]:
     config = Config(preset="frontier", env=env, **settings)
     with contextlib.closing(Agent(config, check_game(config), lead=0)) as agent:
         while not agent.finished:
+            if agent.learner.is_rehearsing:
+                agent.advance()
+                continue
             before, began = agent.steps, time.thread_time()
             row = agent.advance()
             assert isinstance(agent.actor, Actor) and agent.actor.episode

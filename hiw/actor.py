@@ -35,14 +35,17 @@ class Actor:
         self._episodes, self._was_rewarded = 0, False
         self.episode: Episode | None = None
 
-    def step(self, weights: Weights, warm_up: bool) -> Step:
-        """Plans and takes one step. `warm_up` counts only if an episode begins."""
+    def step(self, weights: Weights, warm_up: bool, least_score: float | None = None) -> Step:
+        """Plans and takes one step. The last two arguments count only if an episode begins."""
         self._world.network.load(weights)
         created = self.episode.tree.created if self.episode else 0
         if self.episode is None:
             is_flat = self._config.flat_after_reward and self._was_rewarded
             two_levels = self._config.hierarchical and not is_flat
-            self.episode = self._begin(Start(draw_seed(self._streams.reset), warm_up, two_levels))
+            if (self._episodes - 1) % self._config.explore_every == 0:
+                least_score = None
+            seed = draw_seed(self._streams.reset)
+            self.episode = self._begin(Start(seed, warm_up, two_levels, least_score))
         episode = self.episode
         stats = episode.plan()
         if self._camera:
@@ -60,11 +63,11 @@ class Actor:
             step["score"] = None if episode.over else episode.score
         return step
 
-    def play(self, weights: Weights, warm_up: bool) -> list[Step]:
+    def play(self, weights: Weights, warm_up: bool, least_score: float | None) -> list[Step]:
         """Takes steps until they have used one step's budget, so that tasks are alike in length."""
         steps: list[Step] = []
         while sum(step["interactions"] for step in steps) < self._config.interactions_budget:
-            steps.append(self.step(weights, warm_up))
+            steps.append(self.step(weights, warm_up, least_score))
         return steps
 
     def close(self) -> None:

@@ -24,10 +24,10 @@ class ActorPool:
         self._tasks = TaskQueue(pool, self._count)
         self._current: collections.deque[Step] = collections.deque()
 
-    def step(self, weights: Weights, warm_up: bool) -> Step:
+    def step(self, weights: Weights, warm_up: bool, least_score: float | None) -> Step:
         if not self._current:
             while len(self._tasks) < self._count * TASKS_PER_ACTOR:
-                self._tasks.submit("play", weights, warm_up)
+                self._tasks.submit("play", weights, warm_up, least_score)
             self._current.extend(self._tasks.take())
         return self._current.popleft()
 

@@ -15,6 +15,7 @@ from common.run.checkpoint import State
 from common.run.metrics import Row, Window
 from hiw.actor import start_actor
 from hiw.actor_pool import ActorPool
+from hiw.best_route import Route
 from hiw.config import Config
 from hiw.evaluation import NetworkPolicy, PlanningPolicy
 from hiw.learner import Learner
@@ -48,6 +49,7 @@ class Agent:
     @property
     def finished(self) -> bool:
         can_stop = self._between_episodes or self._eval_game.may_never_end
+        can_stop = can_stop and not self.learner.is_rehearsing
         return can_stop and reached(self.steps, self._config.max_interactions)
 
     @property
@@ -56,11 +58,14 @@ class Agent:
 
     def advance(self) -> Row:
         began, learner = time.perf_counter(), self.learner
+        if learner.is_rehearsing:
+            learner.rehearse()
+            return {}
         weights, warm_up = learner.weights, len(learner.replay) < self._config.warm_up_items
         learns = self._config.learn and not warm_up
         if learns:
             learner.start_update()
-        step = self.actor.step(weights, warm_up)
+        step = self.actor.step(weights, warm_up, learner.best_route.usual_score)
         self._window.add(step["stats"] | (learner.finish_update() if learns else {}))
         self.steps, self.env_steps = self.steps + step["interactions"], self.env_steps + 1
         seconds = time.perf_counter() - began
@@ -73,8 +78,12 @@ class Agent:
             return self._end_episode(**step["experience"]) | self._take_window()
         return self._take_window() if len(self._window) >= WINDOW_STEPS else {}
 
-    def _end_episode(self, stats: Row, **experience: Any) -> Row:
+    def _end_episode(self, stats: Row, route: Route | None = None, **experience: Any) -> Row:
         self.learner.add_episode(**experience)
+        if self._config.refines_routes:
+            self.learner.add_route(stats["episode_return"], route)
+        if (usual_score := self.learner.best_route.usual_score) is not None:
+            stats = stats | {"usual_return": usual_score}
         self._episodes += 1
         return stats | {
             "episodes": self._episodes,
@@ -91,7 +100,9 @@ class Agent:
 
     def player(self) -> Player:
         config, learner = dataclasses.replace(self._config, render=False), self.learner
-        return Player(self._eval_game, PlanningPolicy(config, learner.layout, learner.weights))
+        least_score = learner.best_route.usual_score
+        policy = PlanningPolicy(config, learner.layout, learner.weights, least_score)
+        return Player(self._eval_game, policy)
 
     def evaluate(self) -> Row:
         """Of the network alone, as in the paper."""

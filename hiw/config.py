@@ -69,6 +69,7 @@ class Config(WorkersConfig, DeepConfig):
             "downsampling_pix_values": 64,
             "discount_factor": 0.97,
             "use_batch_renorm": False,
+            "batch_norm_momentum": 0.9,
         },
     }
 
@@ -171,6 +172,9 @@ class Config(WorkersConfig, DeepConfig):
     )
     use_batch_normalization: bool = option(True, "Normalise each hidden layer.")
     use_batch_renorm: bool = option(True, "Make that normalisation Batch Renorm.")
+    batch_norm_momentum: float = option(
+        0.99, "What each update keeps of that normalisation's statistics.", at_least=0, below=1
+    )
     compute_value: bool = option(True, "Train a value head.")
     use_value_classification: bool = option(True, "Learn the value as a distribution.")
     value_classification_supports: int = option(
@@ -215,6 +219,12 @@ class Config(WorkersConfig, DeepConfig):
     )
     use_lives: bool = option(
         True, "The Frontier planner reads the game's count of lives, and goes back to save one."
+    )
+    explore_every: int = option(
+        4,
+        "The Frontier planner searches freely in its first two episodes, and then once in this "
+        "many. In the others it refines the best route, which the network has learnt.",
+        at_least=1,
     )
 
     # Evaluation, without search.
@@ -262,6 +272,10 @@ class Config(WorkersConfig, DeepConfig):
     @property
     def plans_ahead(self) -> bool:
         return self.low_level_planner == "Frontier"
+
+    @property
+    def refines_routes(self) -> bool:
+        return self.plans_ahead and self.learn and self.explore_every > 1
 
     @property
     def warm_up_items(self) -> int:

@@ -32,6 +32,7 @@ class Start(NamedTuple):
     seed: int
     warm_up: bool
     two_levels: bool
+    least_score: float | None = None  # The frontier planner refines a route that scores so much.
 
 
 class Move(NamedTuple):
@@ -58,6 +59,7 @@ class Episode:
         self._frames: list[np.ndarray] = []
         self._rewards: list[tuple[float, bool]] = []  # And whether the search stops there.
         self.score = 0.0
+        self._was_foreseen = True  # Whether the game has done what the search found, at every step.
         self._abstract_states: set[int] = set()
         self._notes: Row = {"value_init_state": root.value} if config.compute_value else {}
 
@@ -148,6 +150,7 @@ class Episode:
     def _execute(self, move: Move) -> None:
         root = self.tree.root
         new_root = self._world.execute(root, move.action)
+        self._was_foreseen &= new_root.parent is root
         self.moves.append(move)
         self._frames.append(root.state.frames[-1])
         self._rewards.append((new_root.reward, new_root.terminal))

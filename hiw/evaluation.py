@@ -33,8 +33,10 @@ class NetworkPolicy:
 class PlanningPolicy:
     """Plans as in training, in a game of its own that it keeps in step with the one played."""
 
-    def __init__(self, config: Config, layout: Layout, weights: Weights) -> None:
-        self._config, self._world = config, World(config, layout)
+    def __init__(
+        self, config: Config, layout: Layout, weights: Weights, least_score: float | None
+    ) -> None:
+        self._config, self._world, self._least_score = config, World(config, layout), least_score
         self._world.network.load(weights)
         self._was_rewarded = False
 
@@ -42,7 +44,7 @@ class PlanningPolicy:
         config = self._config
         if play.at_start or self._episode.over:
             is_flat = config.flat_after_reward and self._was_rewarded
-            start = Start(play.seed, False, config.hierarchical and not is_flat)
+            start = Start(play.seed, False, config.hierarchical and not is_flat, self._least_score)
             self._episode: Episode = begin_episode(config, self._world, Streams(*[rng] * 4), start)
         self._episode.plan()
         self._episode.act()

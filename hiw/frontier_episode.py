@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from common.run.metrics import Row
+from hiw.best_route import Route
 from hiw.config import Config
 from hiw.episode import Episode, Start, Streams
-from hiw.planning.frontier import Frontier
+from hiw.planning.frontier import Frontier, ending_rank
+from hiw.planning.route_refiner import RouteRefiner
 from hiw.planning.tree import Node
 from hiw.world import World
 
 LESSON_STEPS = 50
+LONGEST_ROUTE = 0.3  # As a share of the largest tree.
 
 
 class FrontierEpisode(Episode):
@@ -47,7 +50,20 @@ class FrontierEpisode(Episode):
         is_idle = rest["returns"] == 0
         rest["targets"][is_idle] = 1 / self._world.num_actions
         surplus = max(is_idle.sum() - LESSON_STEPS, 0)
-        return super().experience() | {k: v[: len(v) - surplus] for k, v in rest.items()}
+        whole = super().experience()
+        if isinstance(self.search, RouteRefiner) and self.search.recalled_score is not None:
+            whole["stats"]["recalled_return"] = self.search.recalled_score
+        if self._is_worth_repeating:
+            rank = ending_rank(self.score, self.tree.root)
+            whole["route"] = Route(rank, whole["frames"], whole["targets"], whole["returns"])
+        return whole | {k: v[: len(v) - surplus] for k, v in rest.items()}
+
+    @property
+    def _is_worth_repeating(self) -> bool:
+        """The search must also have room beside the route, in a tree that it keeps."""
+        config = self._config
+        fits = config.cache_subtree and len(self.moves) <= self.tree.max_size * LONGEST_ROUTE
+        return fits and self._was_foreseen and any(reward for reward, _ in self._rewards)
 
     def get_state(self) -> dict[str, Any]:
         return super().get_state() | {"taught": self._taught}
@@ -68,7 +84,9 @@ class FrontierEpisode(Episode):
 
     def _make_search(self) -> Frontier:
         budget, rng = self._config.interactions_budget, self._streams.low_level
-        return Frontier(self.tree, self._world.num_actions, budget, rng, self._world.advise)
+        parts = self.tree, self._world.num_actions, budget, rng, self._world.advise
+        least_score = self.start.least_score
+        return Frontier(*parts) if least_score is None else RouteRefiner(*parts, least_score)
 
     def _decide(self) -> tuple[int, np.ndarray]:
         action = self.search.planned()[0].action

@@ -17,6 +17,7 @@ from common.nets.trainer import Trainer
 from common.randomness import stream
 from common.run import console
 from common.run.metrics import Row
+from hiw.best_route import BestRoute, Route
 from hiw.config import Config
 from hiw.losses import Batch, losses
 from hiw.network import build_network
@@ -43,6 +44,9 @@ class Learner:
         self._acting = ActingNetworks({"network": self.model}, spec.history)
         self._trainer = Trainer([self._network], self._acting, self._step)
         self.layout = self._acting.layouts["network"]
+        self.best_route = BestRoute(
+            spec, lambda frames: self._acting.outputs("network", frames)["policy"]
+        )
         size = config.batch_size
         example = self._make_batch(
             np.zeros((size, *spec.shape), spec.dtype),
@@ -61,8 +65,7 @@ class Learner:
 
     def add_episode(self, frames: np.ndarray, targets: np.ndarray, returns: np.ndarray) -> None:
         self._updates.settle()
-        if self._config.log_value:
-            returns = np.sign(returns) * np.log1p(np.abs(returns))
+        returns = self._as_learnt(returns)
         self.replay.add_episode(frames, targets, returns)
         support = self._support
         if support is None or self._warned:
@@ -73,6 +76,25 @@ class Learner:
                 f"returns from {returns.min():.4g} to {returns.max():.4g} are clipped to the value "
                 "support; --value_classification_min and --value_classification_max widen it"
             )
+
+    def add_route(self, score: float, route: Route | None) -> None:
+        """Notes a finished episode, which has a `route` if it could be played again."""
+        route = route and route._replace(returns=self._as_learnt(route.returns))
+        self.best_route.add_episode(score, route)
+
+    @property
+    def is_rehearsing(self) -> bool:
+        return self.best_route.updates_left > 0
+
+    def rehearse(self) -> None:
+        """One update on the best route."""
+        self.start_update()
+        self.finish_update()
+        if self.best_route.count_update():
+            self._updates.settle()
+
+    def _as_learnt(self, returns: np.ndarray) -> np.ndarray:
+        return np.sign(returns) * np.log1p(np.abs(returns)) if self._config.log_value else returns
 
     def start_update(self) -> None:
         self._updates.start()
@@ -85,7 +107,8 @@ class Learner:
 
     def _draw_batch(self, update: int) -> Batch:
         rng = stream(self._config.seed, "replay", update)
-        return self._make_batch(*self.replay.sample(self._config.batch_size, rng))
+        source = self.best_route if self.is_rehearsing else self.replay
+        return self._make_batch(*source.sample(self._config.batch_size, rng))
 
     def _make_batch(
         self, observation: np.ndarray, target: np.ndarray, returns: np.ndarray
@@ -110,12 +133,16 @@ class Learner:
     def get_state(self) -> dict[str, Any]:
         self._updates.settle()
         own = {"updates": self._updates.taken, "replay": self.replay.get_state()}
+        if self._config.refines_routes:
+            own["best_route"] = self.best_route.get_state()
         return self._trainer.get_state() | own
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._trainer.set_state({"acting": state.get("weights"), **state})  # Its name in 0.2.1.
         self._updates.taken = state["updates"]
         self.replay.set_state(state["replay"])
+        if "best_route" in state:
+            self.best_route.set_state(state["best_route"])
 
     def close(self) -> None:
         self._updates.close()

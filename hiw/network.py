@@ -39,7 +39,7 @@ def build_network(config: Config, spec: ObservationSpec, num_actions: int) -> ke
     else:
         scaled = config.scale_pixels and spec.dtype == "uint8"
         x = keras.layers.Rescaling(1 / 255)(observation) if scaled else observation
-        outputs = {"hidden": papers_torso(x, convs, dense, norm, rng)}
+        outputs = {"hidden": papers_torso(x, convs, dense, norm, rng, config.batch_norm_momentum)}
     heads = {"policy": num_actions}
     if config.compute_value:
         heads["value"] = config.support.size if config.support else 1
@@ -57,12 +57,13 @@ def papers_torso(
     units: Sequence[int],
     norm: Norm,
     rng: np.random.Generator,
+    momentum: float = Config.batch_norm_momentum,
 ) -> keras.KerasTensor:
     """Unpadded convolutions, then dense layers; each is followed by the norm and a ReLU."""
 
     def activate(x: keras.KerasTensor) -> keras.KerasTensor:
         if norm is not None:
-            x = keras.layers.BatchNormalization(renorm=norm == "renorm")(x)
+            x = keras.layers.BatchNormalization(momentum=momentum, renorm=norm == "renorm")(x)
         return keras.layers.ReLU()(x)
 
     for conv in convs:

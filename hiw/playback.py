@@ -6,9 +6,16 @@ from pathlib import Path
 from common.envs.game import Game
 from common.nets.backend import start_tensorflow
 from common.play import Playback, Player, Policy
+from common.results.runs import read_series
 from hiw.config import Config
 from hiw.environment import make_game
 from hiw.evaluation import NetworkPolicy, PlanningPolicy
+
+
+def _usual_score(weights: Path) -> float | None:
+    """As the run of these weights last logged it, if it had a route to refine."""
+    series = read_series(weights.parent, "step", ["usual_return"])
+    return float(series["usual_return"][1, -1]) if series else None
 
 
 def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
@@ -22,7 +29,7 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     policy: Policy
     if search:
         config = dataclasses.replace(config, render=False)
-        policy = PlanningPolicy(config, exporter.layout, exporter.arrays())
+        policy = PlanningPolicy(config, exporter.layout, exporter.arrays(), _usual_score(weights))
     else:
         policy = NetworkPolicy(config, game, exporter.layout, exporter.arrays())
     return Player(game, policy, make_model=lambda: model)

@@ -30,7 +30,9 @@ class Replay:
 
     def sample(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         """Observations, targets and returns: uniform, without replacement."""
-        slots = rng.choice(len(self), size, replace=False)
+        return self.take(rng.choice(len(self), size, replace=False))
+
+    def take(self, slots: np.ndarray) -> tuple[np.ndarray, ...]:
         values = self._steps.values[slots]
         return (
             self._frames.observations(self._steps.references[slots, 0]),

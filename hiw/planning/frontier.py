@@ -56,6 +56,11 @@ class Struggle:
     failures: int = 0  # At any depth.
 
 
+def ending_rank(score: float, end: Node) -> tuple[float, int]:
+    """Of equal scores, a win is better early, and any other end is better late."""
+    return score, -end.depth if end.reward > 0 else end.depth
+
+
 class Frontier:
     """At each step: `plan`, execute the first of `planned`, and `take_step`.
 
@@ -80,7 +85,7 @@ class Frontier:
         root = self._tree.root
         self._records = {root: Record(Standing(0, 0.0), 0, root.depth, 0.0)}
         self._visits.clear()
-        self._depth, self._calls_left = root.depth, self._layer_calls(lead=0)
+        self._depth, self._calls_left = root.depth, self._layer_calls(root)
         self.beam = [root]  # The nodes that are being expanded, the best first.
         self._turns = collections.deque(self.beam)
         self._born: list[Node] = []  # Their children so far.
@@ -109,11 +114,7 @@ class Frontier:
 
     def planned(self) -> list[Node]:
         """The path to follow, from a child of the root on."""
-        nodes, node = [], self._goal()
-        while node.parent is not None:
-            nodes.append(node)
-            node = node.parent
-        return nodes[::-1]
+        return self._goal().lineage()
 
     def take_step(self, root: Node, keep_subtree: bool = True) -> None:
         """Moves the root to a child, or to a new node if the game did not follow the plan."""
@@ -122,10 +123,18 @@ class Frontier:
         if not (was_planned and keep_subtree):
             self._restart()
             return
-        newest = tree.nodes[-int(min(REMEMBERED * tree.max_size, len(tree.nodes))) :]
-        tree.forget_all_but(
+        newest = tree.nodes[max(len(tree.nodes) - self._remembered(), 0) :]
+        self._forget_all_but(
             [*newest, *self.beam, *self._born, *self._fallback, self._ending or root]
         )
+
+    def _remembered(self) -> int:
+        """How many of the newest nodes are kept, to go back to."""
+        return int(min(REMEMBERED * self._tree.max_size, len(self._tree.nodes)))
+
+    def _forget_all_but(self, wanted: Sequence[Node]) -> None:
+        tree = self._tree
+        tree.forget_all_but(wanted)
         records = self._records = {node: self._records[node] for node in tree.nodes}
         self.beam, self._born, self._fallback, turns = (
             [node for node in nodes if node in records]
@@ -161,13 +170,16 @@ class Frontier:
         action = self._order.choose(parent, self._untried(parent), may_skip=bool(self._born))
         if action is None:
             return
+        self._expand(parent, action)
+        if not (is_passive(parent) and is_passive(parent.parent)):
+            self._turns.append(parent)
+
+    def _expand(self, parent: Node, action: int) -> None:
         self._calls_left -= 1
         self._born.append(child := self._tree.expand(parent, action))
         self._record(child)
         if child.terminal:
             self._ending = max(self._ending or child, child, key=self._ending_rank)
-        if not (is_passive(parent) and is_passive(parent.parent)):
-            self._turns.append(parent)
 
     def _next_layer(self) -> bool:
         """Goes on from the new children, or goes back. False if there is nothing left to try."""
@@ -206,7 +218,7 @@ class Frontier:
     def _open(self, layer: list[Node]) -> None:
         """Chooses the beam from a layer."""
         self._depth = layer[0].depth
-        self._calls_left = self._layer_calls(self.lead)
+        self._calls_left = self._layer_calls(layer[0])
         width = math.ceil(self._calls_left / CALLS_PER_NODE)
         layer = [layer[i] for i in self._rng.permutation(len(layer))]  # Ties fall at random.
         first = self._advised(layer)[: max(math.ceil(GUIDED * width), LEAST_GUIDED)]
@@ -220,10 +232,15 @@ class Frontier:
         self.beam = sorted(chosen, key=self._standing, reverse=True)
         self._turns, self._born = collections.deque(self.beam), []
 
-    def _layer_calls(self, lead: int) -> int:
-        """The shorter the lead, the cheaper a layer, and the faster the lead grows."""
-        share = min(NARROWEST + (1 - NARROWEST) * math.sqrt(lead / LEAD), WIDEST)
+    def _layer_calls(self, node: Node) -> int:
+        """The calls that the layer of `node` may take."""
+        share = min(self._layer_share(node), WIDEST)
         return math.ceil(min(share * self._budget, self._tree.max_size / 10))
+
+    def _layer_share(self, node: Node) -> float:
+        """The shorter the lead, the cheaper a layer, and the faster the lead grows."""
+        lead = max(node.depth - self._tree.root.depth, 0)
+        return NARROWEST + (1 - NARROWEST) * math.sqrt(lead / LEAD)
 
     def _advised(self, layer: list[Node]) -> list[Node]:
         """In turn, the best by score plus value, and the likeliest under the policy."""
@@ -305,8 +322,7 @@ class Frontier:
         return node.sight.look + (self._records[node].rewards << 32)
 
     def _ending_rank(self, node: Node) -> tuple[float, int]:
-        """Of equal scores, a win is better early, and any other end is better late."""
-        return self._standing(node).score, -node.depth if node.reward > 0 else node.depth
+        return ending_rank(self._standing(node).score, node)
 
     def _untried(self, node: Node) -> list[int]:
         return [a for a in self._tree.domain.actions(node) if a not in node.children]

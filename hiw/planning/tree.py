@@ -45,11 +45,15 @@ class Node:
 
     def path(self) -> list[int]:
         """The actions that lead here from the root."""
-        actions, node = [], self
+        return [node.action for node in self.lineage()]
+
+    def lineage(self) -> list[Node]:
+        """The nodes from a child of the root to this one."""
+        nodes, node = [], self
         while node.parent is not None:
-            actions.append(node.action)
+            nodes.append(node)
             node = node.parent
-        return actions[::-1]
+        return nodes[::-1]
 
 
 class Domain(Protocol):
