@@ -70,6 +70,8 @@ class Config(WorkersConfig, DeepConfig):
             "discount_factor": 0.97,
             "use_batch_renorm": False,
             "batch_norm_momentum": 0.9,
+            "value_classification_min": -12.0,
+            "value_classification_max": 12.0,
         },
     }
 

@@ -19,9 +19,9 @@ HASTE = 0.9  # An attempt is paced to end early, since going back will cost it c
 class RouteRefiner(Frontier):
     """Plays the policy to the end of the game, and then looks for better ends to that route.
 
-    It keeps to the route unless it has found a higher score, so in a deterministic game it does
-    no worse than the network alone. If the route scores less than `least_score`, or the game does
-    not follow it, the search is the ordinary one.
+    It keeps to the route until it has found a higher score, or has earned all that the route
+    does. From there on the search is the ordinary one, as it is if the route scores less than
+    `least_score`, or if the game does not follow it.
     """
 
     def __init__(

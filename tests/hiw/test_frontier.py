@@ -1,10 +1,12 @@
 """--preset=frontier as a whole: lessons, resuming, films and the benchmark."""
 
+import gymnasium as gym
 import imageio_ffmpeg
 import numpy as np
 import pytest
 
 from benchmarks import frontier as benchmark
+from common import evaluate
 from common.envs.atari import AtariEnv
 from common.errors import UsageError
 from hiw import frontier_episode
@@ -18,6 +20,33 @@ from tests.runs import assert_same_run, column
 SMALL = {"batch_size": 4, "replay_min_transitions": 4, "model_dense_units": 16}
 FRONTIER = SMALL | {"preset": "frontier", "interactions_budget": 8, "eval_episodes": 0}
 BREAKOUT = {"env": "BreakoutNoFrameskip-v4", "max_episode_steps": 30, "max_interactions": 400}
+
+
+class Coins(gym.Env):
+    """Thirty steps through a fixed random graph, whose edges hold coins. Each state looks unique."""
+
+    action_space, observation_space = gym.spaces.Discrete(4), gym.spaces.Box(-9, 9, (24,))
+
+    def __init__(self, starts=1):
+        self._starts = starts
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self._time, self._place = 0, int(self.np_random.integers(self._starts))
+        return self._observe(), {}
+
+    def step(self, action):
+        rng = np.random.default_rng([self._time, self._place, action, 1])
+        self._time, self._place = self._time + 1, int(rng.integers(10_000))
+        return self._observe(), float(rng.integers(10)), self._time == 30, False, {}
+
+    def _observe(self):
+        return np.random.default_rng([self._time, self._place]).normal(size=24).astype(np.float32)
+
+
+gym.register("Coins-v0", Coins, max_episode_steps=30)
+COINS = {"env": f"{__name__}:Coins-v0", "model_dense_units": 64, "learning_rate": 0.005}
+COINS |= {"batch_size": 16, "interactions_budget": 4, "max_interactions": 550}
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +101,7 @@ def test_lessons_put_the_episode_into_the_replay_as_it_was_played():
     ("settings", "period"),
     [
         (BREAKOUT | {"max_tree_size": 60, "replay_capacity": 20}, 19),
+        (COINS | {"max_interactions": 300}, 23),
         ({"env": "FrozenLake-v1", "max_interactions": 500}, 19),
         pytest.param(
             {"env": "CartPole-v1", "max_episode_steps": 15, "max_interactions": 400, "workers": 2},
@@ -79,7 +109,7 @@ def test_lessons_put_the_episode_into_the_replay_as_it_was_played():
             marks=pytest.mark.slow,
         ),
     ],
-    ids=["atari", "stochastic", "workers"],
+    ids=["atari", "rehearsal", "stochastic", "workers"],
 )
 def test_a_run_resumes_exactly(tmp_path, monkeypatch, settings, period):
     reference, stops = train(tmp_path / "whole", **settings), 0
@@ -92,6 +122,29 @@ def test_a_run_resumes_exactly(tmp_path, monkeypatch, settings, period):
             stops += 1
     assert stops >= 2
     assert_same_run(tmp_path / "cut", reference)
+
+
+def test_the_network_learns_the_best_episode_and_later_ones_improve_on_it(tmp_path):
+    folder = train(tmp_path, **COINS)
+    scores = column(folder, "episode_return")
+    assert len(scores) == 5 and max(scores[:2]) <= scores[2] <= scores[3] <= scores[4]
+    assert scores[4] > max(scores[:2])
+    assert column(folder, "recalled_return") == np.maximum.accumulate(scores)[1:4].tolist()
+
+    def played(search):
+        config = evaluate.Config(run=str(folder), env=COINS["env"], episodes=1, search=search)
+        return evaluate.main(config)[0].score
+
+    assert played(search=False) == scores[4] <= played(search=True)
+
+
+@pytest.mark.parametrize(
+    "change", [{"learn": False}, {"explore_every": 1}, {"env_kwargs": {"starts": 10_000}}]
+)
+def test_no_route_is_followed_unless_it_is_learnt_and_can_be_played_again(tmp_path, change):
+    folder = train(tmp_path, **COINS | change | {"max_interactions": 300})
+    assert len(column(folder, "episode_return")) == 3
+    assert not column(folder, "recalled_return") + column(folder, "usual_return")
 
 
 def test_an_episode_without_a_reward_teaches_little_and_no_action():

@@ -55,6 +55,15 @@ class Play:
             self.executed.append(self.search.planned()[0])
             self.search.take_step(self.executed[-1])
 
+    def resumed(self, new, folder):
+        """Carries the search over to a new one, whose root is in the same state, through a file."""
+        checkpoint.write(folder / "state", self.search.get_state())
+        for name in ("depth", "reward", "action"):
+            setattr(new.tree.root, name, getattr(self.tree.root, name))
+        new.rng.bit_generator.state = self.rng.bit_generator.state
+        new.search.set_state(checkpoint.read(folder / "state"))
+        return new
+
     def total(self):
         list(self)
         return sum(node.reward for node in self.executed)
@@ -112,12 +121,7 @@ def test_a_saved_search_goes_on_as_if_it_had_not_been_stopped(seed, tmp_path):
     play, executed = Play(toy, 12, seed, max_size=100), []
     while not play.tree.root.terminal:
         next(iter(play))
-        checkpoint.write(tmp_path / "state", play.search.get_state())
-        old, play = play, Play(toy, 12, max_size=100, start=play.tree.root.state)
-        play.tree.root.depth = old.tree.root.depth
-        play.tree.root.reward, play.tree.root.action = old.tree.root.reward, old.tree.root.action
-        play.rng.bit_generator.state = old.rng.bit_generator.state
-        play.search.set_state(checkpoint.read(tmp_path / "state"))
+        play = play.resumed(Play(toy, 12, max_size=100, start=play.tree.root.state), tmp_path)
         executed.append(play.search.planned()[0])
         play.search.take_step(executed[-1])
     assert [node.index for node in executed] == [node.index for node in whole.executed]
