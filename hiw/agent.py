@@ -62,7 +62,7 @@ class Agent:
             learner.rehearse()
             return {}
         weights, warm_up = learner.weights, len(learner.replay) < self._config.warm_up_items
-        learns = self._config.learn and not warm_up
+        learns = self._config.learn and not (warm_up or learner.best_route.take_rest())
         if learns:
             learner.start_update()
         step = self.actor.step(weights, warm_up, learner.best_route.usual_score)

@@ -85,8 +85,9 @@ class FrontierEpisode(Episode):
     def _make_search(self) -> Frontier:
         budget, rng = self._config.interactions_budget, self._streams.low_level
         parts = self.tree, self._world.num_actions, budget, rng, self._world.advise
-        least_score = self.start.least_score
-        return Frontier(*parts) if least_score is None else RouteRefiner(*parts, least_score)
+        if self.start.least_score is None:
+            return Frontier(*parts)
+        return RouteRefiner(*parts, self.start.least_score, len(self.tree.root.state.frames))
 
     def _decide(self) -> tuple[int, np.ndarray]:
         action = self.search.planned()[0].action

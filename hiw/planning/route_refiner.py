@@ -10,8 +10,9 @@ from hiw.planning.frontier import NARROWEST, Frontier, Struggle
 from hiw.planning.tree import Node, Tree
 
 LIKELY = 0.1  # Besides the policy's favourite, an action of this probability is followed too.
-LINES = 8  # The most paths that are followed at once.
+LINES = 12  # The most paths that are followed at once.
 LOST = -6.0  # Below this `Record.likelihood`, a path has left what the network knows.
+BEHIND = 3.0  # A path is also dropped if its likelihood is so far below the best.
 FULL = 0.9  # The share of the largest tree at which recall ends.
 HASTE = 0.9  # An attempt is paced to end early, since going back will cost it calls.
 
@@ -21,7 +22,7 @@ class RouteRefiner(Frontier):
 
     It keeps to the route until it has found a higher score, or has earned all that the route
     does. From there on the search is the ordinary one, as it is if the route scores less than
-    `least_score`, or if the game does not follow it.
+    `least_score`, or if the game does not follow it. The policy sees the last `history` frames.
     """
 
     def __init__(
@@ -32,8 +33,9 @@ class RouteRefiner(Frontier):
         rng: np.random.Generator,
         advise: Callable[[Sequence[Node]], None],
         least_score: float,
+        history: int = 1,
     ) -> None:
-        self._least_score = least_score
+        self._least_score, self._history = least_score, history
         self.phase: Literal["recall", "refine", "free"] = "free"
         self.recalled_score: float | None = None  # Of the route, once it is accepted.
         super().__init__(tree, num_actions, budget, rng, advise)
@@ -79,8 +81,11 @@ class RouteRefiner(Frontier):
     def _give_turn(self, parent: Node) -> None:
         if self.phase != "recall":
             return super()._give_turn(parent)
-        if not (policy := parent.policy) or not (untried := self._untried(parent)):
+        if not parent.policy or not (untried := self._untried(parent)):
             return None
+        if not parent.children:
+            self._favour_next_action(parent)
+        policy = parent.policy
         action = max(untried, key=policy.__getitem__)
         if not parent.children or policy[action] >= LIKELY:
             self._expand(parent, action)
@@ -98,12 +103,25 @@ class RouteRefiner(Frontier):
 
     # Recalling the route.
 
+    def _favour_next_action(self, node: Node) -> None:
+        """A route that meets one observation twice takes the second-likeliest action there next."""
+        policy = list(node.policy)
+        likely = sorted((a for a, p in enumerate(policy) if p >= LIKELY), key=lambda a: -policy[a])
+        if len(likely) > 1:
+            looks, size = [n.sight.look for n in node.lineage()], self._history
+            visits = sum(looks[i : i + size] == looks[-size:] for i in range(len(looks) - size))
+            first, due = likely[0], likely[visits % len(likely)]
+            policy[first], policy[due] = policy[due], policy[first]
+            node.policy = policy
+
     def _recall_next_layer(self) -> bool:
+        likelihoods = {n: self._records[n].likelihood for n in self._born if not n.terminal}
+        least = max(max(likelihoods.values(), default=0) - BEHIND, LOST)
+        paths = sorted(likelihoods, key=likelihoods.__getitem__, reverse=True)
+        richest = sorted(filter(self._is_enough, paths), key=self._score, reverse=True)[:1]
         distinct: dict[int, Node] = {}
-        for node in sorted(self._born, key=lambda node: -self._records[node].likelihood):
-            is_known = self._records[node].likelihood > LOST
-            if not node.terminal and (is_known or (self._is_enough(node) and not distinct)):
-                distinct.setdefault(node.sight.look, node)
+        for node in richest + [node for node in paths if likelihoods[node] > least]:
+            distinct.setdefault(node.sight.look, node)
         if not distinct:
             return self._end_recall()
         self.beam, self._born = list(distinct.values())[:LINES], []

@@ -84,6 +84,25 @@ def test_it_tries_both_actions_where_the_policy_cannot_tell_two_steps_apart():
     assert play.total() >= 200 == play.search.recalled_score
 
 
+def test_a_route_that_shows_one_picture_twice_takes_the_likelier_action_first():
+    """Steps 3 and 8 look alike, and so do their children. Only 0 and then 1 wins the prize."""
+
+    def rule(x, action):
+        t, is_on_route = divmod(x, 2)
+        is_on_route = is_on_route and action == (t == 8)
+        return 2 * (t + 1) + is_on_route, int(is_on_route and t == 19), False, False
+
+    def advise(node):
+        look = 3 if node.state // 2 == 8 else node.state // 2
+        node.sight = node.sight._replace(look=look)
+        node.policy = [0.7, 0.3] if look == 3 else [1.0, 0.0]
+
+    toy = Toy(rule, 2, horizon=20)
+    toy.advise = advise
+    play = refine(toy, budget=50, least_score=1, start=1)
+    assert play.total() == play.search.recalled_score == 1
+
+
 @pytest.mark.parametrize(("budget", "max_size"), [(1, 5000), (2, 2), (7, 30), (30, 200)])
 @pytest.mark.parametrize("seed", range(6))
 def test_the_budget_and_the_size_of_the_tree_hold_at_every_step(seed, budget, max_size):
