@@ -23,7 +23,7 @@ BREAKOUT = {"env": "BreakoutNoFrameskip-v4", "max_episode_steps": 30, "max_inter
 
 
 class Coins(gym.Env):
-    """Thirty steps through a fixed random graph, whose edges hold coins. Each state looks unique."""
+    """Thirty steps in a fixed random graph, whose edges hold coins. Each state looks unique."""
 
     action_space, observation_space = gym.spaces.Discrete(4), gym.spaces.Box(-9, 9, (24,))
 
