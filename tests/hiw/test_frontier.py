@@ -22,7 +22,7 @@ FRONTIER = SMALL | {"preset": "frontier", "interactions_budget": 8, "eval_episod
 BREAKOUT = {"env": "BreakoutNoFrameskip-v4", "max_episode_steps": 30, "max_interactions": 400}
 
 
-class Coins(gym.Env):
+class PaidSteps(gym.Env):
     """Thirty steps in a fixed random graph, whose edges hold coins. Each state looks unique."""
 
     action_space, observation_space = gym.spaces.Discrete(4), gym.spaces.Box(-9, 9, (24,))
@@ -44,9 +44,9 @@ class Coins(gym.Env):
         return np.random.default_rng([self._time, self._place]).normal(size=24).astype(np.float32)
 
 
-gym.register("Coins-v0", Coins, max_episode_steps=30)
-COINS = {"env": f"{__name__}:Coins-v0", "model_dense_units": 64, "learning_rate": 0.005}
-COINS |= {"batch_size": 16, "interactions_budget": 4, "max_interactions": 550}
+gym.register("PaidSteps-v0", PaidSteps, max_episode_steps=30)
+PAID_STEPS = {"env": f"{__name__}:PaidSteps-v0", "model_dense_units": 64, "learning_rate": 0.005}
+PAID_STEPS |= {"batch_size": 16, "interactions_budget": 4, "max_interactions": 550}
 
 
 @pytest.fixture(autouse=True)
@@ -101,7 +101,7 @@ def test_lessons_put_the_episode_into_the_replay_as_it_was_played():
     ("settings", "period"),
     [
         (BREAKOUT | {"max_tree_size": 60, "replay_capacity": 20}, 19),
-        (COINS | {"max_interactions": 300}, 23),
+        (PAID_STEPS | {"max_interactions": 300}, 23),
         ({"env": "FrozenLake-v1", "max_interactions": 500}, 19),
         pytest.param(
             {"env": "CartPole-v1", "max_episode_steps": 15, "max_interactions": 400, "workers": 2},
@@ -125,14 +125,14 @@ def test_a_run_resumes_exactly(tmp_path, monkeypatch, settings, period):
 
 
 def test_the_network_learns_the_best_episode_and_later_ones_improve_on_it(tmp_path):
-    folder = train(tmp_path, **COINS)
+    folder = train(tmp_path, **PAID_STEPS)
     scores = column(folder, "episode_return")
     assert len(scores) == 5 and max(scores[:2]) <= scores[2] <= scores[3] <= scores[4]
     assert scores[4] > max(scores[:2])
     assert column(folder, "recalled_return") == np.maximum.accumulate(scores)[1:4].tolist()
 
     def played(search):
-        config = evaluate.Config(run=str(folder), env=COINS["env"], episodes=1, search=search)
+        config = evaluate.Config(run=str(folder), env=PAID_STEPS["env"], episodes=1, search=search)
         return evaluate.main(config)[0].score
 
     assert played(search=False) == scores[4] <= played(search=True)
@@ -142,7 +142,7 @@ def test_the_network_learns_the_best_episode_and_later_ones_improve_on_it(tmp_pa
     "change", [{"learn": False}, {"explore_every": 1}, {"env_kwargs": {"starts": 10_000}}]
 )
 def test_no_route_is_followed_unless_it_is_learnt_and_can_be_played_again(tmp_path, change):
-    folder = train(tmp_path, **COINS | change | {"max_interactions": 300})
+    folder = train(tmp_path, **PAID_STEPS | change | {"max_interactions": 300})
     assert len(column(folder, "episode_return")) == 3
     assert not column(folder, "recalled_return") + column(folder, "usual_return")
 
