@@ -53,7 +53,7 @@ class FrontierEpisode(Episode):
         whole = super().experience()
         if isinstance(self.search, RouteRefiner) and self.search.recalled_score is not None:
             whole["stats"]["recalled_return"] = self.search.recalled_score
-        if self._is_worth_repeating:
+        if self._config.refines_routes and self._is_worth_repeating:
             rank = ending_rank(self.score, self.tree.root)
             whole["route"] = Route(rank, whole["frames"], whole["targets"], whole["returns"])
         return whole | {k: v[: len(v) - surplus] for k, v in rest.items()}

@@ -29,7 +29,8 @@ def _load(config: Config, game: Game, weights: Path, search: bool) -> Player:
     policy: Policy
     if search:
         config = dataclasses.replace(config, render=False)
-        policy = PlanningPolicy(config, exporter.layout, exporter.arrays(), _usual_score(weights))
+        least_score = _usual_score(weights) if config.refines_routes else None
+        policy = PlanningPolicy(config, exporter.layout, exporter.arrays(), least_score)
     else:
         policy = NetworkPolicy(config, game, exporter.layout, exporter.arrays())
     return Player(game, policy, make_model=lambda: model)

@@ -55,18 +55,27 @@ class Play:
             self.executed.append(self.search.planned()[0])
             self.search.take_step(self.executed[-1])
 
-    def resumed(self, new, folder):
-        """Carries the search over to a new one, whose root is in the same state, through a file."""
-        checkpoint.write(folder / "state", self.search.get_state())
-        for name in ("depth", "reward", "action"):
-            setattr(new.tree.root, name, getattr(self.tree.root, name))
-        new.rng.bit_generator.state = self.rng.bit_generator.state
-        new.search.set_state(checkpoint.read(folder / "state"))
-        return new
-
     def total(self):
         list(self)
         return sum(node.reward for node in self.executed)
+
+
+def assert_resumes(make_play, seed, path):
+    """A search that is carried through a file at every step executes what an unbroken one does."""
+    whole = make_play(seed=seed)
+    whole.total()
+    play, executed = make_play(seed=seed), []
+    while not play.tree.root.terminal:
+        next(iter(play))
+        checkpoint.write(path, play.search.get_state())
+        old, play = play, make_play(start=play.tree.root.state)
+        for name in ("depth", "reward", "action"):
+            setattr(play.tree.root, name, getattr(old.tree.root, name))
+        play.rng.bit_generator.state = old.rng.bit_generator.state
+        play.search.set_state(checkpoint.read(path))
+        executed.append(play.search.planned()[0])
+        play.search.take_step(executed[-1])
+    assert [node.index for node in executed] == [node.index for node in whole.executed]
 
 
 def random_toy(seed, horizon, states=40):
@@ -116,15 +125,7 @@ def test_a_saved_search_goes_on_as_if_it_had_not_been_stopped(seed, tmp_path):
     toy.advise = lambda node: setattr(
         node, "policy", np.roll([0.7, 0.1, 0.1, 0.1], node.state).tolist()
     )
-    whole = Play(toy, 12, seed, max_size=100)
-    whole.total()
-    play, executed = Play(toy, 12, seed, max_size=100), []
-    while not play.tree.root.terminal:
-        next(iter(play))
-        play = play.resumed(Play(toy, 12, max_size=100, start=play.tree.root.state), tmp_path)
-        executed.append(play.search.planned()[0])
-        play.search.take_step(executed[-1])
-    assert [node.index for node in executed] == [node.index for node in whole.executed]
+    assert_resumes(functools.partial(Play, toy, 12, max_size=100), seed, tmp_path / "state")
 
 
 @pytest.mark.parametrize("harm", [(0, True, False), (-5, False, False), (-5, False, True)])

@@ -1,10 +1,12 @@
 """Refining a route that a policy knows, on small games and with no network."""
 
+import functools
+
 import numpy as np
 import pytest
 
 from hiw.planning.route_refiner import RouteRefiner
-from tests.hiw.test_frontier_planner import Play, Toy, random_toy
+from tests.hiw.test_frontier_planner import Play, Toy, assert_resumes, random_toy
 
 
 def favour(toy, favourite):
@@ -116,12 +118,4 @@ def test_the_budget_and_the_size_of_the_tree_hold_at_every_step(seed, budget, ma
 @pytest.mark.parametrize("seed", range(8))
 def test_a_saved_search_goes_on_as_if_it_had_not_been_stopped(seed, tmp_path):
     toy, _ = guided_toy(seed, horizon=40)
-    whole = refine(toy, 8, seed=seed, max_size=150)
-    whole.total()
-    play, executed = refine(toy, 8, seed=seed, max_size=150), []
-    while not play.tree.root.terminal:
-        next(iter(play))
-        play = play.resumed(refine(toy, 8, max_size=150, start=play.tree.root.state), tmp_path)
-        executed.append(play.search.planned()[0])
-        play.search.take_step(executed[-1])
-    assert [node.index for node in executed] == [node.index for node in whole.executed]
+    assert_resumes(functools.partial(refine, toy, 8, max_size=150), seed, tmp_path / "state")
